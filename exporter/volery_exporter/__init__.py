@@ -1,0 +1,1 @@
+"""Checkpoint to checked ONNX bundle. Needs the `train` extra."""

@@ -1,0 +1,50 @@
+"""Volery: the runtime that flies on each drone of a swarm."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# ONNX Runtime's wheels send telemetry unless this is set before their first import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+if TYPE_CHECKING:
+    from volery.command import Command
+    from volery.errors import InputError
+    from volery.mission import Mission, load_mission
+    from volery.pilot import Pilot
+    from volery.policy.bundle import Bundle, load_bundle
+    from volery.samples import Detection, Odometry, VehicleStatus
+
+__all__ = [
+    "Bundle",
+    "Command",
+    "Detection",
+    "InputError",
+    "Mission",
+    "Odometry",
+    "Pilot",
+    "VehicleStatus",
+    "load_bundle",
+    "load_mission",
+]
+
+_HOMES = {
+    "Bundle": "policy.bundle",
+    "Command": "command",
+    "Detection": "samples",
+    "InputError": "errors",
+    "Mission": "mission",
+    "Odometry": "samples",
+    "Pilot": "pilot",
+    "VehicleStatus": "samples",
+    "load_bundle": "policy.bundle",
+    "load_mission": "mission",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `volery --help` does not wait for Numba."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'volery' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"volery.{_HOMES[name]}"), name)
+    return globals()[name]

@@ -1,0 +1,68 @@
+"""The failsafe state machine: which cause leads to which action, and when it clears. No I/O."""
+
+import math
+from enum import IntEnum, IntFlag
+from typing import NamedTuple
+
+
+class Action(IntEnum):
+    """In order of severity. The worst one that any cause asks for is taken."""
+
+    FLY = 0
+    CLASSICAL = 1  # fly on without the networks
+    RETURN = 2  # fly back to the last place that was inside the fences
+    LAND = 3  # descend to the floor of the bounds, marked as not cooperating
+    HOLD = 4  # brake in a straight line, and stay
+    RELEASE = 5  # someone else is flying: command a stop, and tell the peers to give way
+
+
+class Cause(IntFlag):
+    NONE = 0
+    STUCK = 1
+    CONTRADICTION = 2
+    POLICY_FAULT = 4
+    FENCE_BREACH = 8
+    LOW_BATTERY = 16
+    LOST_PEERS = 32
+    LATE_CYCLE = 64
+    STALE_STATE = 128
+    NOT_IN_CONTROL = 256
+
+
+class Rule(NamedTuple):
+    action: Action
+    clears_after_s: float
+    meaning: str
+
+
+RULES = {
+    Cause.STUCK: Rule(Action.FLY, 0.0, "No progress towards the goal. The drone replans"),
+    Cause.CONTRADICTION: Rule(Action.FLY, 0.0, "No command met every constraint, so the barrier braked"),
+    Cause.POLICY_FAULT: Rule(Action.CLASSICAL, 1.0, "A network raised an error, or gave NaN or infinity"),
+    Cause.FENCE_BREACH: Rule(Action.RETURN, 0.0, "The estimate is outside the bounds or across a fence"),
+    Cause.LOW_BATTERY: Rule(Action.LAND, math.inf, "The charge fell to `safety.min_battery`"),
+    Cause.LOST_PEERS: Rule(Action.HOLD, 0.0, "Most of the drone's witnesses have not heard it lately"),
+    Cause.LATE_CYCLE: Rule(Action.HOLD, 0.0, "Over 3 periods since the last step, or time ran backwards"),
+    Cause.STALE_STATE: Rule(Action.HOLD, 0.0, "No finite odometry for 0.5 s"),
+    Cause.NOT_IN_CONTROL: Rule(Action.RELEASE, 0.0, "The autopilot reports that it is not following us"),
+}
+
+
+class Failsafe:
+    def __init__(self) -> None:
+        self.action, self.causes = Action.FLY, Cause.NONE
+        self._last_seen_s: dict[Cause, float] = {}
+
+    def update(self, now_s: float, present: int) -> int:
+        """`present` holds the bits of the causes seen in this cycle. Returns the action, as kernels take it."""
+        if not present and not self._last_seen_s:
+            return 0
+        self._last_seen_s = {
+            cause: now_s if present & cause.value else self._last_seen_s[cause]
+            for cause, rule in RULES.items()
+            if present & cause.value
+            or abs(now_s - self._last_seen_s.get(cause, -math.inf)) < rule.clears_after_s
+        }
+        self.causes = Cause(sum(self._last_seen_s))
+        self.action = max((RULES[cause].action for cause in self._last_seen_s), default=Action.FLY)
+        return self.action.value

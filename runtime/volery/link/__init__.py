@@ -1,0 +1,1 @@
+"""What drones say to each other, and how it travels."""

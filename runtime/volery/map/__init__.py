@@ -1,0 +1,1 @@
+"""The site as the drone knows it: shapes, distances and paths."""

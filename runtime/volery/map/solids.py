@@ -1,0 +1,89 @@
+"""Turns a mission's obstacles and fences into convex shapes."""
+
+import numpy as np
+
+from volery.errors import InputError
+from volery.map.movingai import read_map
+from volery.map.shapes import BOX, CYLINDER, PRISM, Shape
+from volery.mission.site import Box, Cylinder, Extent, Fence, Obstacle, Site, Sphere, Voxels
+from volery.numeric.records import Array, Table, column, many
+
+MAX_SHAPES = 1 << 20
+FENCE_REACH_M = 1e-6  # a fence has no clearance; this makes the slack inside it negative
+
+
+def _shapes(kind: int, low: Array, high: Array, reach: float) -> Table[Shape]:
+    low, high = np.atleast_2d(low, high)
+    shapes = many(Shape, len(low))
+    for name, value in (("kind", kind), ("low", low), ("high", high), ("reach", reach)):
+        column(shapes, name)[:] = value
+    return shapes
+
+
+def _voxel_boxes(voxels: Voxels) -> tuple[Array, Array]:
+    """Join neighbouring voxels into boxes, along each axis in turn."""
+    low = np.unique(read_map(voxels.file).blocked, axis=0)
+    high = low + 1
+    for axis in range(3 if len(low) else 0):
+        section = np.delete(np.hstack([low, high]), [axis, axis + 3], axis=1)
+        order = np.lexsort([low[:, axis], *section.T])
+        low, high, section = low[order], high[order], section[order]
+        joined = (section[1:] == section[:-1]).all(axis=1) & (low[1:, axis] == high[:-1, axis])
+        low, high = low[np.r_[True, ~joined]], high[np.r_[~joined, True]]
+    if len(low) > MAX_SHAPES:
+        raise InputError(f"{voxels.file}: its voxels make over {MAX_SHAPES:,} boxes. Use a coarser map.")
+    return voxels.origin + low * voxels.size, voxels.origin + high * voxels.size
+
+
+def _obstacle_shapes(obstacle: Obstacle, clearance: float) -> Table[Shape]:
+    match obstacle:
+        case Sphere(center=center, radius=radius):
+            return _shapes(BOX, np.array(center), np.array(center), radius + clearance)
+        case Cylinder(base=base, radius=radius, height=height):
+            low, high = np.subtract(base, (radius, radius, 0)), np.add(base, (radius, radius, height))
+            return _shapes(CYLINDER, low, high, clearance)
+        case Box():
+            return _shapes(BOX, np.array(obstacle.min), np.array(obstacle.max), clearance)
+        case Voxels():
+            return _shapes(BOX, *_voxel_boxes(obstacle), clearance)
+
+
+def _fence_shapes(fence: Fence, bounds: Extent) -> list[Table[Shape]]:
+    """The space that a fence forbids, as upright prisms over triangles."""
+    import shapely
+
+    beyond = np.subtract(bounds.max, bounds.min).max()
+    low, high = np.subtract(bounds.min, beyond), np.add(bounds.max, beyond)
+    floor = low[2] if fence.floor is None else fence.floor
+    ceiling = high[2] if fence.ceiling is None else fence.ceiling
+    forbidden, lids = shapely.Polygon(fence.polygon), []
+    if fence.kind == "inclusion":
+        forbidden = shapely.box(*low[:2], *high[:2]) - forbidden
+        if floor > low[2]:
+            lids.append(_shapes(BOX, low, np.array([*high[:2], floor]), FENCE_REACH_M))
+        if ceiling < high[2]:
+            lids.append(_shapes(BOX, np.array([*low[:2], ceiling]), high, FENCE_REACH_M))
+        floor, ceiling = low[2], high[2]
+    triangles = shapely.orient_polygons(shapely.get_parts(shapely.constrained_delaunay_triangles(forbidden)))
+    corners = shapely.get_coordinates(triangles[shapely.area(triangles) > 0]).reshape(-1, 4, 2)[:, :3]
+    least, most = (
+        np.insert(corners.min(axis=1), 2, floor, axis=1),
+        np.insert(corners.max(axis=1), 2, ceiling, axis=1),
+    )
+    prisms = _shapes(PRISM, least, np.maximum(least, most), FENCE_REACH_M)
+    column(prisms, "corners")[:, :, :2] = corners
+    return [prisms, *lids]
+
+
+def site_shapes(site: Site, clearance: float) -> Table[Shape]:
+    parts = [
+        (False, index, _obstacle_shapes(obstacle, clearance)) for index, obstacle in enumerate(site.obstacles)
+    ]
+    for index, fence in enumerate(site.fences):
+        parts += [(True, index, shapes) for shapes in _fence_shapes(fence, site.bounds)]
+    joined, first = many(Shape, sum(len(shapes) for _, _, shapes in parts)), 0
+    for is_fence, source, shapes in parts:
+        column(shapes, "is_fence")[:], column(shapes, "source")[:] = is_fence, source
+        np.asarray(joined)[first : first + len(shapes)] = shapes
+        first += len(shapes)
+    return joined

@@ -1,0 +1,20 @@
+"""Missions: the schema, and the checks that a mission can be flown."""
+
+from os import PathLike
+from pathlib import Path
+
+from volery.documents import Document
+from volery.mission.schema import Mission
+
+__all__ = ["Mission", "load_mission"]
+
+
+def load_mission(path: str | PathLike[str]) -> Mission:
+    """Read a mission and check that it can be flown. Raises `InputError`, naming the line and the mend."""
+    from volery.mission.checks import find_problems  # it needs the map, which needs the schema
+
+    document = Document(Path(path))
+    mission = document.read(Mission)
+    if problems := find_problems(mission):
+        raise document.error(problems)
+    return mission

@@ -1,0 +1,80 @@
+"""The `kernel` decorator: Numba with no allocation, and a cache that notices edits to callees."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OWN_IMPORT = re.compile(rb"^from (volery[\w.]*) import", re.MULTILINE)
+
+
+@cache
+def _fingerprint(file: str) -> str:
+    """Hash a source file and everything of ours that it imports.
+
+    Numba stamps its cache with the time of the kernel's own file, so a kernel would go on running
+    the old code of a helper in another file.
+    """
+    source = Path(file).read_bytes()
+    digest = hashlib.sha256(source)
+    for name in _OWN_IMPORT.findall(source):
+        digest.update(_fingerprint(sys.modules[name.decode()].__file__).encode())
+    return digest.hexdigest()
+
+
+class _StampedBySource:
+    _py_file: str
+
+    def get_source_stamp(self) -> str:
+        return _fingerprint(self._py_file)
+
+
+class ChosenFolder(_StampedBySource, caching.UserProvidedCacheLocator):
+    """The folder named by NUMBA_CACHE_DIR."""
+
+
+class BesideSource(_StampedBySource, caching.InTreeCacheLocator):
+    """`__pycache__`, where it can be written."""
+
+
+class UserFolder(_StampedBySource, caching.UserWideCacheLocator):
+    """The user's cache folder."""
+
+
+_LOCATORS = ",".join(f"{__name__}.{kind.__name__}" for kind in (ChosenFolder, BesideSource, UserFolder))
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)
+    if numba.config.DISABLE_JIT:
+        return function
+    # The setting is global: put it back, so that the user's own Numba code keeps its own cache.
+    theirs, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _LOCATORS
+    try:
+        dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = theirs
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function. A kernel that tries to allocate does not compile."""
+    return _compile(function)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A small kernel that is always merged into its callers, so that their loops can vectorise."""
+    return _compile(function, forceinline=True)
+
+
+def simd_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered so that its loops vectorise. Its inputs must be finite."""
+    return _compile(function, fastmath=True)

@@ -1,0 +1,74 @@
+"""Named fields over preallocated memory.
+
+A `Record` subclass only declares a layout. `one` and `many` allocate it as NumPy records, which
+kernels take by reference and read by name at no cost.
+"""
+
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar, get_args, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Triple: TypeAlias = Annotated[Array, "f8", 3]
+
+_SCALARS = {float: "f8", int: "i8", bool: "?"}
+
+
+class Record:
+    """Annotate fields as float, int, bool, another Record, or `Annotated[type, dtype, *shape]`."""
+
+    packed = False  # True for layouts that go on the wire
+
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+class Table(Generic[Kind]):
+    """What the type checker knows of an array of records."""
+
+    if TYPE_CHECKING:
+
+        def __len__(self) -> int: ...
+        def __getitem__(self, index: int) -> Kind: ...
+        def __setitem__(self, index: int, row: Kind) -> None: ...
+
+
+def _field(hint: Any) -> np.dtype[Any]:
+    if hint in _SCALARS:
+        return np.dtype(_SCALARS[hint])
+    if not get_args(hint):
+        return dtype_of(hint)
+    _, element, *shape = get_args(hint)
+    return np.dtype((element if isinstance(element, str) else dtype_of(element), tuple(shape)))
+
+
+@cache
+def dtype_of(kind: type[Record]) -> np.dtype[Any]:
+    hints = get_type_hints(kind, include_extras=True)
+    return np.dtype([(name, _field(hint)) for name, hint in hints.items()], align=not kind.packed)
+
+
+@cache
+def _with_attributes(kind: type[Record]) -> np.dtype[Any]:
+    return np.dtype((np.record, dtype_of(kind)))
+
+
+def many(kind: type[Kind], count: int) -> Table[Kind]:
+    """A zeroed table."""
+    table: Any = np.zeros(count, _with_attributes(kind))
+    return table
+
+
+def one(kind: type[Kind], **fields: Any) -> Kind:
+    """One record, zeroed but for the fields given."""
+    record = many(kind, 1)[0]
+    for name, value in fields.items():
+        record[name] = value  # type: ignore[index]
+    return record
+
+
+def column(records: Table[Any] | Record, name: str) -> Array:
+    """A field of every row of a table, or an array field of one record, as a view for Python code."""
+    return records[name]  # type: ignore[index]

@@ -1,0 +1,101 @@
+"""`Pilot`: one drone's decision cycle. It reads no clock and opens no socket."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from os import PathLike
+
+import numpy as np
+
+from volery.command import Command
+from volery.errors import InputError
+from volery.failsafe import Action, Failsafe
+from volery.mission.checks import place_fault
+from volery.mission.schema import Mission
+from volery.numeric.records import column
+from volery.policy.bundle import Bundle, load_bundle
+from volery.samples import Sample, Vector
+from volery.stages.barrier import BarrierStage
+from volery.stages.estimate import EstimateStage
+from volery.stages.formation import FormationStage
+from volery.stages.game import GameStage
+from volery.stages.mean_field import MeanFieldStage
+from volery.stages.peers import PeersStage
+from volery.stages.prior import PriorStage
+from volery.stages.publish import PublishStage
+from volery.stages.route import RouteStage
+from volery.stages.state import Drone
+
+STAGES = ("estimate", "peers", "prior", "mean_field", "route", "game", "barrier", "publish")
+
+
+class Pilot:
+    """Flies one drone of a mission, airborne at its start. The same inputs give the same commands."""
+
+    def __init__(
+        self, mission: Mission, drone_id: int, bundle: Bundle | str | PathLike[str] | None = None
+    ) -> None:
+        self.drone_id = drone_id
+        self.drone = drone = Drone(mission, drone_id)
+        policy = None
+        if mission.policy.mode == "learned":
+            policy = (bundle if isinstance(bundle, Bundle) else load_bundle(bundle)).route_policy()
+        self.estimate, self.peers, self.prior = EstimateStage(drone), PeersStage(drone), PriorStage(drone)
+        self.mean_field, self.route, self.game = (
+            MeanFieldStage(drone),
+            RouteStage(drone, policy),
+            GameStage(drone),
+        )
+        self.barrier, self.publish = BarrierStage(drone), PublishStage(drone)
+        self.formation = mission.formation and FormationStage(drone, mission.formation.spacing)
+        self.failsafe = Failsafe()
+        self._setpoint = column(drone.body, "setpoint")
+        self._yaw = column(drone.body, "yaw")
+        self._begun = False
+
+    def step(self, now_s: float, samples: Iterable[Sample] = (), packets: Iterable[bytes] = ()) -> Command:
+        """One cycle, at fleet time `now_s`, with the samples and packets that came since the last."""
+        if not math.isfinite(now_s):
+            raise InputError(f"`now_s` is {now_s}. Give the fleet's time in seconds.")
+        now_s, failsafe = float(now_s), self.failsafe
+        causes = self.estimate.run(now_s, samples)
+        if not self._begun:
+            self._begun = True
+            self.peers.begin(now_s)
+        causes |= self.peers.run(now_s, packets)
+        causes |= self.prior.run(failsafe.action)
+        self.mean_field.run()
+        causes |= self.route.run(failsafe.action is Action.CLASSICAL)
+        action = failsafe.update(now_s, causes)
+        if self.formation:
+            self.formation.run(action)
+        self.game.run()
+        contradiction = self.barrier.run(action)
+        packet = self.publish.run(now_s, action)
+        velocity, acceleration = self._setpoint.copy()
+        causes_now = failsafe.causes | contradiction if contradiction else failsafe.causes
+        return Command(velocity, acceleration, self._yaw.item(), packet, failsafe.action, causes_now)
+
+    def set_goal(self, goal: Vector) -> None:
+        """Drop the remaining waypoints, leave any formation, and fly to a new goal."""
+        point = np.array(goal, float)
+        if point.shape != (3,) or not np.isfinite(point).all():
+            raise InputError(f"Drone {self.drone_id}: a goal is three finite numbers, not {goal!r}.")
+        if fault := place_fault(self.drone.atlas, point):
+            raise InputError(
+                f"Drone {self.drone_id}: the goal {point.tolist()} {fault}. It keeps its old goal."
+            )
+        if self.formation:
+            self.formation.leave()
+        self.formation = None
+        self.prior.set_goal(point)
+
+    @property
+    def arrived(self) -> bool:
+        """Whether the drone has reached its goal. It may since have stepped aside for another."""
+        return bool(self.drone.course.arrived)
+
+    @property
+    def dropped(self) -> Counter[str]:
+        """How many samples and packets were dropped, by reason."""
+        return self.estimate.dropped + self.peers.dropped

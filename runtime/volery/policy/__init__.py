@@ -1,0 +1,1 @@
+"""Trained networks as they fly: the bundle and its ONNX sessions."""

@@ -1,0 +1,1 @@
+"""The route layer of PGL-QMIX, shared by flight, grids and training."""

@@ -1,0 +1,1 @@
+"""The stages of one decision cycle. `Pilot.step` calls them in order."""

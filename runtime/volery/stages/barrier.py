@@ -1,0 +1,215 @@
+"""Barrier: the control barrier filter, always last (AG-DRL 4.5). docs/safety.md has the argument.
+
+The paper's `h = d - d_safe` ignores how long a drone takes to stop. Here `h` is the gap between the drone's
+stopping segment and a plane, so braking, which never lengthens the segment, is always allowed.
+"""
+
+import math
+from typing import Annotated
+
+from volery.failsafe import Action, Cause
+from volery.limits import Limits, speed_share, within_speed_limit
+from volery.link.packet import GENTLE
+from volery.map.field import SiteField
+from volery.numeric.jit import kernel
+from volery.numeric.qp import INFEASIBLE, UNCONSTRAINED, Row, nearest_feasible
+from volery.numeric.records import Array, Record, Table, Triple, one
+from volery.numeric.vec_type import Vec
+from volery.numeric.vectors import TINY, at_most, norm, put, unit, vec
+from volery.stages.certificate import is_certified
+from volery.stages.estimate import lagged
+from volery.stages.planes import BOUND, MAX_PLANES, PEER, Planes, add_peer_planes, add_site_planes
+from volery.stages.state import Body, Contact, Drone, Intent, Peer
+
+_CLOSING_RATE = 0.8  # the gap may shrink by this share in each `settle_s`: the gain of equation 33
+_BUFFER_SHARE = 0.25  # of a margin, kept free so that noise seldom carries the segment into it
+_PUSH_SHARE = 0.3  # of the thrust, spent on getting that buffer back
+_ANCHOR_RATE = 0.5  # 1/s
+_CONTRADICTION = Cause.CONTRADICTION.value
+_RETURN, _HOLD = Action.RETURN.value, Action.HOLD.value
+
+
+class Guard(Record):
+    planes: Planes
+    rows: Annotated[Table[Row], Row, MAX_PLANES]
+    control: Triple  # after the barrier
+    binding: int  # the plane that changed the control, or UNCONSTRAINED
+    anchor: Triple  # where the drone holds while it may not move
+    hemmed_in_s: float
+
+
+@kernel
+def _closing_share(limits: Limits) -> float:
+    return _CLOSING_RATE * limits.cycle_s / limits.settle_s
+
+
+@kernel
+def _braking(limits: Limits, body: Body, guard: Guard) -> Vec:
+    """Brake in a straight line. Once stopped, hold the place, so that a velocity bias cannot walk away."""
+    velocity = vec(body.lead_velocity)
+    if norm(velocity) > limits.creep_speed:
+        put(guard.anchor, vec(body.stop))
+    back = at_most((vec(guard.anchor) - vec(body.stop)) * _ANCHOR_RATE, 0.5 * limits.creep_speed)
+    return at_most((back - velocity) * (1.0 / limits.cycle_s), limits.thrust)
+
+
+@kernel
+def _linearise(limits: Limits, body: Body, guard: Guard, push_share: float) -> None:
+    """One row for each plane: the stopping point closes no more than a share of its gap in this cycle."""
+    velocity, cycle_s = vec(body.lead_velocity), limits.cycle_s
+    speed, heading = norm(velocity), unit(velocity)
+    for index in range(guard.planes.count):
+        plane, row = guard.planes.items[index], guard.rows[index]
+        normal = vec(plane.normal)
+        # How the stopping point's speed along the normal answers to the control.
+        slope = (normal * (speed + limits.thrust * cycle_s) + heading * (speed * (heading @ normal))) * (
+            0.5 / limits.braking
+        )
+        slope += normal * cycle_s
+        room_m = plane.limit_m - _BUFFER_SHARE * plane.margin_m - normal @ vec(body.stop)
+        retreat = (
+            min(normal @ velocity - push_share * limits.thrust * norm(slope), 0.0) if push_share else 0.0
+        )
+        closing = max(_closing_share(limits) * room_m / cycle_s, retreat)
+        put(row.normal, unit(slope))
+        row.limit = (closing - normal @ velocity) / norm(slope)
+
+
+@kernel
+def _within_limits(limits: Limits, body: Body, control: Vec) -> Vec:
+    velocity = vec(body.lead_velocity)
+    after = within_speed_limit(limits, velocity + control * limits.cycle_s, speed_share(limits, body.sigma_m))
+    if body.time_s < body.gentle_until_s:
+        after = at_most(after, limits.creep_speed)
+    return at_most((after - velocity) * (1.0 / limits.cycle_s), limits.thrust)
+
+
+@kernel
+def _way_out(planes: Planes) -> Vec:
+    """The direction away from every peer whose margin the drone is in. Zero if there is none."""
+    away = Vec(0.0, 0.0, 0.0)
+    for index in range(planes.count):
+        if planes.items[index].kind == PEER and planes.items[index].gap_m < 0.0:
+            away -= vec(planes.items[index].normal)
+    return unit(away)
+
+
+@kernel
+def _filter(limits: Limits, body: Body, peers: Table[Peer], guard: Guard, wanted: Vec) -> tuple[bool, Vec]:
+    """The certified control nearest to the wanted one, if there is any."""
+    braking = _braking(limits, body, guard)
+    for push_share in (_PUSH_SHARE, 0.0):
+        _linearise(limits, body, guard, push_share)
+        guard.binding, control = nearest_feasible(guard.rows, guard.planes.count, limits.thrust, wanted)
+        if guard.binding == INFEASIBLE:
+            continue
+        for share in (1.0, 0.5):
+            proposal = _within_limits(limits, body, braking + (control - braking) * share)
+            if is_certified(limits, body, peers, guard.planes, proposal):
+                return True, proposal
+    away = _way_out(guard.planes)
+    parting = at_most(
+        (away * (2.0 * limits.creep_speed) - vec(body.lead_velocity)) * (1.0 / limits.cycle_s), limits.thrust
+    )
+    proposal = _within_limits(limits, body, parting)
+    return norm(away) > TINY and is_certified(limits, body, peers, guard.planes, proposal), proposal
+
+
+@kernel
+def _tightest(planes: Planes) -> int:
+    tightest = UNCONSTRAINED
+    for index in range(planes.count):
+        if tightest < 0 or planes.items[index].gap_m < planes.items[tightest].gap_m:
+            tightest = index
+    return tightest
+
+
+@kernel
+def _promise_to_creep(limits: Limits, body: Body, guard: Guard) -> None:
+    """Slow drones inside each other's reach would wait for ever. A promise to creep shrinks that reach."""
+    hemmed_in = norm(_way_out(guard.planes)) > TINY and norm(vec(body.lead_velocity)) <= limits.creep_speed
+    guard.hemmed_in_s = (
+        guard.hemmed_in_s + limits.cycle_s if hemmed_in else max(guard.hemmed_in_s - limits.cycle_s, 0.0)
+    )
+    guard.hemmed_in_s = min(guard.hemmed_in_s, 3.0 * limits.patience_s)
+    body.flags &= ~GENTLE
+    if guard.hemmed_in_s > limits.patience_s:
+        body.flags |= GENTLE
+        body.gentle_until_s = body.time_s + limits.patience_s
+
+
+@kernel
+def _set_point(limits: Limits, body: Body, control: Vec) -> None:
+    """The velocity and acceleration that make the vehicle fly this control through the planned lag."""
+    velocity, acceleration = vec(body.velocity), vec(body.acceleration)
+    share = math.expm1(-limits.cycle_s / limits.lag_s) / math.expm1(-limits.cycle_s / limits.vehicle_lag_s)
+    feed_forward = acceleration + (control - acceleration) * share
+    _, midway, _ = lagged(
+        vec(body.position), velocity, acceleration, feed_forward, limits.vehicle_lag_s, 0.5 * limits.cycle_s
+    )
+    put(body.setpoint[0], within_speed_limit(limits, midway + vec(body.shortfall), 1.0))
+    put(body.setpoint[1], feed_forward)
+    if math.hypot(velocity.x, velocity.y) > 0.1 * limits.top_speed:
+        body.yaw[0] = math.atan2(velocity.y, velocity.x)
+
+
+@kernel
+def _guard(
+    limits: Limits,
+    body: Body,
+    contact: Contact,
+    peers: Table[Peer],
+    order: Array,
+    site: SiteField,
+    intent: Intent,
+    guard: Guard,
+    action: int,
+) -> int:
+    planes, wanted = guard.planes, vec(intent.control)
+    planes.count, planes.complete = 0, True
+    fastest = 2.2 * (norm(vec(body.lead_velocity)) + limits.thrust * limits.cycle_s)  # of the stopping point
+    horizon_m = fastest * limits.cycle_s / _closing_share(limits)
+    add_site_planes(planes, limits, site, body, horizon_m, action != _RETURN)
+    add_peer_planes(planes, limits, peers, order[: contact.count], body, horizon_m)
+    _promise_to_creep(limits, body, guard)
+
+    certified, control = False, wanted
+    if action < _HOLD and math.isfinite(norm(wanted)):
+        certified, control = _filter(
+            limits, body, peers, guard, _within_limits(limits, body, at_most(wanted, limits.thrust))
+        )
+    if certified:
+        put(guard.anchor, vec(body.stop))
+    else:
+        control, guard.binding = _braking(limits, body, guard), _tightest(planes)
+    put(guard.control, control)
+    _set_point(limits, body, control)
+    return 0 if certified or action >= _HOLD else _CONTRADICTION
+
+
+class BarrierStage:
+    def __init__(self, drone: Drone) -> None:
+        self._drone = drone
+        self.guard = one(Guard, anchor=drone.body.position, binding=UNCONSTRAINED)
+        self._inputs = (
+            drone.limits,
+            drone.body,
+            drone.contact,
+            drone.peers,
+            drone.order,
+            drone.site,
+            drone.intent,
+        )
+
+    def run(self, action: int) -> int:
+        return _guard(*self._inputs, self.guard, action)
+
+    @property
+    def binding(self) -> str | None:
+        """What held the drone back in the last cycle, if anything did."""
+        if self.guard.binding < 0:
+            return None
+        plane = self.guard.planes.items[self.guard.binding]
+        if plane.kind == PEER:
+            return f"drone {self._drone.fleet.ids[plane.source]}"
+        return "site.bounds" if plane.kind == BOUND else self._drone.atlas.name_of(plane.source)

@@ -1,0 +1,74 @@
+"""The exact check behind the guarantee: may the stopping segment go where this control takes it?
+
+The barrier's solver works on linearised rows and only proposes. Nothing but braking is flown unchecked.
+"""
+
+from volery.limits import Limits, stopping_offset
+from volery.numeric.jit import kernel
+from volery.numeric.records import Table
+from volery.numeric.vec_type import Vec
+from volery.numeric.vectors import norm, unit, vec
+from volery.stages.estimate import lagged
+from volery.stages.planes import PEER, Hull, Planes, extent_along, hull_of
+from volery.stages.reach import dividing_plane, reach_along, squashed
+from volery.stages.state import Body, Peer
+
+_ROUNDING_M = 1e-9
+
+
+@kernel
+def _next_hull(limits: Limits, body: Body, control: Vec) -> Hull:
+    position, velocity, acceleration = lagged(
+        vec(body.position), vec(body.velocity), vec(body.acceleration), control, limits.lag_s, limits.cycle_s
+    )
+    lead = position + velocity * limits.lag_s
+    return Hull(position, lead, lead + stopping_offset(limits, velocity + acceleration * limits.lag_s))
+
+
+@kernel
+def _recedes(limits: Limits, peer: Peer, margin_m: float, before: Vec, after: Vec) -> bool:
+    """Whether a point moves away from every place where the peer may be."""
+    direction = unit(squashed(limits, squashed(limits, after - before)))
+    return reach_along(limits, peer, direction) + 0.5 * margin_m <= direction @ before
+
+
+@kernel
+def _withdraws(limits: Limits, peer: Peer, margin_m: float, now: Hull, then: Hull) -> bool:
+    """Inside a peer's margin: the rear of the segment recedes from the peer, and the rest is clear of it."""
+    creeping = norm(then.position - now.position) < limits.creep_speed * limits.cycle_s
+    if not (creeping or _recedes(limits, peer, margin_m, now.position, then.position)):
+        return False
+    for share in (0.25, 0.5, 1.0):
+        before = now.position + (now.stop - now.position) * share
+        after = then.position + (then.stop - then.position) * share
+        if _recedes(limits, peer, margin_m, before, after):
+            if share == 1.0:
+                return True
+            normal, limit_m = dividing_plane(limits, peer, after, then.stop)
+            if max(normal @ after, normal @ then.stop) <= limit_m - margin_m:
+                return True
+    return False
+
+
+@kernel
+def is_certified(limits: Limits, body: Body, peers: Table[Peer], planes: Planes, control: Vec) -> bool:
+    now, then = hull_of(body), _next_hull(limits, body, control)
+    for index in range(planes.count):
+        plane = planes.items[index]
+        gap_m = plane.limit_m - extent_along(then, vec(plane.normal))
+        if gap_m >= 0.0:
+            continue
+        if plane.kind == PEER:
+            if not _withdraws(limits, peers[plane.source], plane.margin_m, now, then):
+                return False
+        elif not _comes_no_nearer(vec(plane.normal), plane.limit_m, now, then):
+            return False
+    return planes.complete
+
+
+@kernel
+def _comes_no_nearer(normal: Vec, limit_m: float, now: Hull, then: Hull) -> bool:
+    """Inside the margin of something that stands still. The drone trails its lead, so two points tell."""
+    return (
+        max(normal @ then.lead, normal @ then.stop) <= max(extent_along(now, normal), limit_m) + _ROUNDING_M
+    )

@@ -1,0 +1,139 @@
+"""Estimate: the drone's own state, from a navigation solution and the commands it has been flying."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from volery.failsafe import Cause
+from volery.limits import Limits, stopping_offset
+from volery.numeric.jit import kernel
+from volery.numeric.records import Array
+from volery.numeric.vec_type import Vec
+from volery.numeric.vectors import at_most, norm, put, vec
+from volery.samples import Odometry, Sample, VehicleStatus
+from volery.stages.state import NEVER, Body, Drone
+
+STALE_AFTER_S = 0.5
+LATE_AFTER_CYCLES = 3.0
+_SHORTFALL_MEMORY_S = 2.0
+_MOST_SHORTFALL_S = 0.15  # of thrust
+_BLIND_DRIFT_SHARE = 0.02  # of the top speed, by which the error grows without odometry
+_MAX_DISTANCE_M, _MAX_SPEED = 1e8, 1e3
+
+_LATE, _STALE = Cause.LATE_CYCLE.value, Cause.STALE_STATE.value
+_LOW_BATTERY, _NOT_IN_CONTROL = Cause.LOW_BATTERY.value, Cause.NOT_IN_CONTROL.value
+
+
+@kernel
+def lagged(
+    position: Vec, velocity: Vec, acceleration: Vec, control: Vec, lag_s: float, time_s: float
+) -> tuple[Vec, Vec, Vec]:
+    """The exact motion of a vehicle whose acceleration follows a constant control with a first-order lag."""
+    excess, closed = acceleration - control, -math.expm1(-time_s / lag_s)
+    position += (
+        velocity * time_s + control * (0.5 * time_s * time_s) + excess * (lag_s * (time_s - lag_s * closed))
+    )
+    return position, velocity + control * time_s + excess * (lag_s * closed), acceleration - excess * closed
+
+
+@kernel
+def _predict(limits: Limits, body: Body, now_s: float) -> int:
+    elapsed_s = 0.0 if body.time_s == NEVER else now_s - body.time_s
+    body.time_s = now_s
+    if elapsed_s < 0.0:
+        body.fix_time_s = NEVER
+        return _LATE
+    flown_s = min(elapsed_s, STALE_AFTER_S + limits.cycle_s)
+    position, velocity, acceleration = lagged(
+        vec(body.position),
+        vec(body.velocity),
+        vec(body.acceleration),
+        vec(body.setpoint[1]),
+        limits.vehicle_lag_s,
+        flown_s,
+    )
+    put(body.position, position)
+    put(body.velocity, velocity)
+    put(body.acceleration, acceleration)
+    put(body.shortfall, vec(body.shortfall) * math.exp(-elapsed_s / _SHORTFALL_MEMORY_S))
+    body.sigma_m += _BLIND_DRIFT_SHARE * limits.max_speed * flown_s
+    return _LATE if elapsed_s > LATE_AFTER_CYCLES * limits.cycle_s else 0
+
+
+@kernel
+def _correct(limits: Limits, body: Body, fix: Array) -> bool:
+    """Take a row of time, sigma, position and velocity, if it is sane and the newest."""
+    time_s, sigma_m, position, velocity = fix[0], fix[1], vec(fix[2:]), vec(fix[5:])
+    age_s = body.time_s - time_s
+    timely = time_s > body.fix_time_s and -limits.cycle_s - limits.clock_error_s <= age_s <= STALE_AFTER_S
+    if not (
+        timely
+        and 0.0 <= sigma_m < _MAX_DISTANCE_M
+        and norm(position) < _MAX_DISTANCE_M
+        and norm(velocity) < _MAX_SPEED
+    ):
+        return False
+    current = velocity + vec(body.acceleration) * age_s
+    if body.fix_time_s != NEVER:
+        shortfall = vec(body.shortfall) + vec(body.velocity) - current
+        put(body.shortfall, at_most(shortfall, _MOST_SHORTFALL_S * limits.thrust))
+    put(body.position, position + (velocity + current) * (0.5 * age_s))
+    put(body.velocity, current)
+    body.sigma_m, body.fix_time_s = sigma_m, time_s
+    return True
+
+
+@kernel
+def _project(limits: Limits, body: Body) -> int:
+    lead = vec(body.position) + vec(body.velocity) * limits.lag_s
+    lead_velocity = vec(body.velocity) + vec(body.acceleration) * limits.lag_s
+    put(body.lead, lead)
+    put(body.lead_velocity, lead_velocity)
+    put(body.stop, lead + stopping_offset(limits, lead_velocity))
+    return _STALE if body.time_s - body.fix_time_s > STALE_AFTER_S else 0
+
+
+class EstimateStage:
+    def __init__(self, drone: Drone) -> None:
+        self._limits, self._body = drone.limits, drone.body
+        self._min_battery = drone.mission.safety.min_battery
+        self._fix = np.zeros(8)
+        self._status_causes, self._status_time_s = 0, NEVER
+        self.dropped: Counter[str] = Counter()
+
+    def run(self, now_s: float, samples: Iterable[Sample]) -> int:
+        causes = _predict(self._limits, self._body, now_s)
+        for sample in samples:
+            try:
+                if isinstance(sample, Odometry):
+                    self._take_odometry(sample)
+                elif isinstance(sample, VehicleStatus):
+                    self._take_status(sample)
+                else:
+                    self.dropped["unsupported_sample"] += 1
+            except (TypeError, ValueError, OverflowError):
+                self.dropped["bad_sample"] += 1
+        return causes | self._status_causes | _project(self._limits, self._body)
+
+    def _take_odometry(self, sample: Odometry) -> None:
+        fix = self._fix
+        fix[0], fix[1] = sample.time_s, sample.position_sigma
+        fix[2:5], fix[5:] = sample.position, sample.velocity
+        if (
+            len(sample.position) != 3
+            or len(sample.velocity) != 3
+            or not _correct(self._limits, self._body, fix)
+        ):
+            raise ValueError
+
+    def _take_status(self, sample: VehicleStatus) -> None:
+        if not self._status_time_s <= sample.time_s < math.inf:
+            raise ValueError
+        self._status_time_s = sample.time_s
+        self._status_causes = 0 if sample.in_control else _NOT_IN_CONTROL
+        if sample.battery is not None and not 0.0 <= sample.battery <= 1.0:
+            raise ValueError
+        if sample.battery is not None and sample.battery <= self._min_battery:
+            self._status_causes |= _LOW_BATTERY

@@ -1,0 +1,168 @@
+"""Game: the drone's best response to its rivals' plans (AG-DRL 4.3).
+
+Each cycle it tries a few manoeuvres against the one that it holds, and broadcasts the winner as its own
+plan. So the search runs on across cycles and across the swarm, and settles where no drone gains by changing.
+"""
+
+import math
+
+import numpy as np
+
+from volery.limits import PLAN_STEPS, Limits, within_speed_limit
+from volery.map.field import SiteField
+from volery.numeric.dice import in_ball, uniform
+from volery.numeric.jit import kernel
+from volery.numeric.records import Array, Table, one
+from volery.numeric.vec_type import Vec
+from volery.numeric.vectors import at_most, clamp, cross, norm, put, unit, vec
+from volery.route.observation import MOVES
+from volery.stages.rivals import Rivals, line_up, settle_ranks
+from volery.stages.rollout import Situation, roll_out
+from volery.stages.state import Advice, Body, Contact, Course, Drone, Field, Intent, Node, Peer
+from volery.stages.steering import path_velocity
+from volery.stages.utility import Utility, default_utility
+
+TRIALS = 8
+_PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
+_LEAST_COURTESY = 0.02
+_UP = (0.0, 0.0, 1.0)
+
+
+@kernel
+def _own_priority(limits: Limits, contact: Contact, course: Course) -> float:
+    """Less way to go ranks higher. A long stall reshuffles the ranks, in case they are what jams the swarm."""
+    shuffles = math.floor(course.stalled_s / (2.0 * PLAN_STEPS * limits.plan_step_s))
+    luck = ((contact.me + 1) * (1 + shuffles) ** 2 * 0.6180339887) % 1.0
+    rank = _PARKED_RANK if course.arrived else max(-course.remaining_m / limits.separation_m, _LOWEST_RANK)
+    return rank + luck * (0.5 + 4.0 * min(shuffles, 3))
+
+
+@kernel
+def _propose(
+    now: Situation, intent: Intent, advice: Advice, field: Field, direct: Vec, trial: int
+) -> tuple[Vec, float]:
+    """A velocity to try, and for how long."""
+    limits, dice = now.limits, intent.dice
+    top, horizon_s = limits.top_speed, PLAN_STEPS * limits.plan_step_s
+    held_s = intent.manoeuvre.until_s - now.body.time_s
+    jitter, luck, any_s = in_ball(dice), uniform(dice), horizon_s * (0.05 + 0.6 * uniform(dice))
+    if trial == 0:
+        return vec(MOVES[advice.move]) * top, any_s
+    if trial % 2 and held_s > 0.0:  # refine the manoeuvre that is held
+        scale = 0.03 + 0.4 * luck * luck
+        return vec(intent.manoeuvre.velocity) + jitter * (scale * top), held_s * (
+            1.0 + scale * (4.0 * uniform(dice) - 2.0)
+        )
+    if luck < 0.55:  # swerve
+        return direct + vec(field.flow) + jitter * (top * (0.2 + 1.6 * luck)), any_s
+    if luck < 0.65:  # slow down, or wait
+        return direct * (uniform(dice) ** 2), 1.5 * any_s
+    if luck < 0.8 and norm(vec(now.rivals.push)) > 0.0:  # back out ahead of the drone that claims this place
+        return unit(vec(now.rivals.push) + jitter * (0.1 * top)) * (top * uniform(dice)), 1.5 * any_s
+    return jitter * (top * uniform(dice)), 1.5 * any_s
+
+
+@kernel
+def _bonus_s(now: Situation, advice: Advice, field: Field, direct: Vec, wanted: Vec) -> float:
+    """Small preferences. The one for the right-hand side breaks the symmetry of a head-on meeting."""
+    utility, top = now.utility, now.limits.top_speed
+    turn = at_most((wanted - direct) * (1.0 / top), 0.5)
+    bonus = utility.right_hand * (turn @ unit(cross(direct, Vec(*_UP))))
+    bonus += utility.flow * (turn @ at_most(vec(field.flow) * (10.0 / top), 1.0))
+    if advice.detours:
+        bonus += utility.advice * (turn @ unit(vec(MOVES[advice.move]) * top - direct))
+    return bonus * now.limits.plan_step_s
+
+
+@kernel
+def _best_response(
+    now: Situation, intent: Intent, advice: Advice, field: Field, direct: Vec, scratch: Array
+) -> None:
+    limits, held, now_s = now.limits, intent.manoeuvre, now.body.time_s
+    best_s, intent.conflict_s = roll_out(now, direct, 0.0, math.inf, intent.plan)
+    if intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
+        held.until_s = -math.inf
+        return
+    stake = min(intent.conflict_s / limits.plan_step_s, 1.0)
+    best, best_duration_s = direct, -math.inf
+    for trial in range(-1 if held.until_s > now_s else 0, TRIALS):
+        wanted, duration_s = vec(held.velocity), min(held.until_s - now_s, PLAN_STEPS * limits.plan_step_s)
+        if trial >= 0:
+            wanted, duration_s = _propose(now, intent, advice, field, direct, trial)
+            wanted = within_speed_limit(limits, wanted, now.course.speed_share)
+        credit_s = (
+            stake * _bonus_s(now, advice, field, direct, wanted) * min(duration_s / limits.plan_step_s, 1.0)
+        )
+        credit_s -= now.utility.habit * limits.plan_step_s * (trial >= 0)
+        cost_s, conflict_s = roll_out(now, wanted, duration_s, best_s + credit_s, scratch)
+        if cost_s - credit_s < best_s:
+            best, best_duration_s, best_s, intent.conflict_s = (
+                wanted,
+                duration_s,
+                cost_s - credit_s,
+                conflict_s,
+            )
+            for step in range(PLAN_STEPS):
+                put(intent.plan[step], vec(scratch[step]))
+    put(held.velocity, best)
+    held.until_s = now_s + best_duration_s
+
+
+@kernel
+def _direct_velocity(limits: Limits, body: Body, course: Course, path: Table[Node]) -> Vec:
+    """Follow the path. The drone trails its lead point, so the lead overshoots the goal to draw it in sooner."""
+    lead = vec(body.lead)
+    if course.target == len(path) - 1 and limits.lag_s > 2.0 * limits.settle_s:
+        behind = vec(path[course.target].point) - vec(body.position)
+        lead -= at_most(behind * _OVERSHOOT, _MOST_OVERSHOOT * limits.thrust * limits.lag_s**2)
+    velocity = path_velocity(limits, path, course.target, lead, course.speed_share, 2.0 * limits.settle_s)
+    return within_speed_limit(limits, velocity + vec(course.pull), 1.0)
+
+
+_OVERSHOOT, _MOST_OVERSHOOT = 0.6, 0.3
+
+
+@kernel
+def _play(
+    limits: Limits,
+    utility: Utility,
+    body: Body,
+    course: Course,
+    site: SiteField,
+    rivals: Rivals,
+    contact: Contact,
+    peers: Table[Peer],
+    order: Array,
+    field: Field,
+    advice: Advice,
+    intent: Intent,
+    scratch: Array,
+    path: Table[Node],
+) -> None:
+    tracked, mean = order[: contact.count], Vec(0.0, 0.0, 0.0)
+    for step in range(PLAN_STEPS):
+        mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
+    line_up(limits, utility, body, contact, peers, tracked, field, mean, rivals)
+    patience = clamp(1.5 - course.stalled_s / (0.25 * PLAN_STEPS * limits.plan_step_s), 0.0, 1.0)
+    courtesy = max(utility.courtesy * patience, _LEAST_COURTESY)
+    intent.priority = settle_ranks(
+        limits, body, peers, tracked, rivals, _own_priority(limits, contact, course), courtesy
+    )
+
+    direct = _direct_velocity(limits, body, course, path)
+    _best_response(
+        Situation(limits, utility, body, course, path, site, rivals), intent, advice, field, direct, scratch
+    )
+    wanted = vec(intent.manoeuvre.velocity) if intent.manoeuvre.until_s > body.time_s else direct
+    put(intent.control, at_most((wanted - vec(body.lead_velocity)) * (1.0 / limits.settle_s), limits.thrust))
+
+
+class GameStage:
+    def __init__(self, drone: Drone) -> None:
+        self._drone, self.utility = drone, default_utility()
+        situation = drone.limits, self.utility, drone.body, drone.course, drone.site, one(Rivals)
+        swarm = drone.contact, drone.peers, drone.order, drone.field
+        self._inputs = *situation, *swarm, drone.advice, drone.intent, np.zeros((PLAN_STEPS, 3))
+
+    def run(self) -> None:
+        _play(*self._inputs, self._drone.path)

@@ -1,0 +1,178 @@
+"""Prior: keeps the A* path, replans it within a budget, and shows the route policy the part in range."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from volery.errors import InputError
+from volery.failsafe import Action, Cause
+from volery.limits import PLAN_STEPS, Limits, map_margin_m
+from volery.link.packet import UNCOOPERATIVE
+from volery.map.astar import PathFinder
+from volery.map.atlas import PathSearch
+from volery.map.field import SiteField, bounds_slack, slack
+from volery.numeric.jit import kernel
+from volery.numeric.records import Array, Table, column
+from volery.numeric.vec_type import Vec
+from volery.numeric.vectors import clamp, norm, put, vec
+from volery.route.observation import MOVE_COUNT, MOVES, SENSING_RADIUS, View
+from volery.route.prior import extract_prior
+from volery.stages.course import AT_END, OFF_PATH, STALLED, TRESPASSING, follow, make_path
+from volery.stages.reach import reach_axis
+from volery.stages.state import Body, Course, Drone, Node
+
+EXPANSIONS_A_CYCLE = 2000
+_DETOUR_LOOKAHEAD = 2  # nodes; a longer shortcut could run through what the detour avoids
+_RETURN_SPEED_SHARE = 0.2
+_STUCK, _FENCE_BREACH = Cause.STUCK.value, Cause.FENCE_BREACH.value
+
+
+@kernel
+def _obstacle_moves(limits: Limits, site: SiteField, point: Vec) -> float:
+    """The distance to the map as a grid would give it, where a drone beside a wall is one move from it."""
+    room_m = min(
+        slack(site, point, point, (SENSING_RADIUS - 1.0) * limits.separation_m), bounds_slack(site, point)
+    )
+    return 1.0 + max(room_m, 0.0) / limits.separation_m
+
+
+@kernel
+def _survey(
+    limits: Limits, site: SiteField, body: Body, course: Course, path: Table[Node], points: Array, view: View
+) -> int:
+    events = follow(limits, site, body, course, path)
+    position, move_m, target = vec(body.position), limits.separation_m, vec(path[course.target].point)
+    view.obstacle_distance = _obstacle_moves(limits, site, position)
+    for move in range(MOVE_COUNT):
+        end = position + vec(MOVES[move]) * move_m
+        clear = (
+            view.obstacle_distance >= 2.0
+            or min(slack(site, position, end, 0.0), bounds_slack(site, end)) >= 0.0
+        )
+        view.free[move] = clear or move == 0
+        view.gain[move] = (
+            clamp((norm(target - position) - norm(target - end)) / move_m, -1.0, 1.0)
+            if view.free[move]
+            else -1.0
+        )
+    put(view.goal, (vec(path[len(path) - 1].point) - position) * (1.0 / move_m))
+    put(view.motion, vec(body.velocity) * (1.0 / limits.top_speed))
+    extract_prior(view, points[course.nearest : course.nearest + 8], position, move_m)
+    for index in range(view.node_count):
+        node = view.nodes[index]
+        node.obstacle_distance = _obstacle_moves(limits, site, position + vec(node.offset) * move_m)
+    return events
+
+
+class PriorStage:
+    def __init__(self, drone: Drone) -> None:
+        self._drone = drone
+        self._inputs = drone.limits, drone.site, drone.body, drone.course
+        stops = drone.fleet.itineraries[drone.place]
+        self._legs: deque[Array] = deque()
+        for start, goal in zip(stops, stops[1:], strict=False):
+            corners = drone.atlas.find_path(start, goal)
+            if corners is None:
+                raise InputError(
+                    f"Drone {drone.fleet.ids[drone.place]} has no path to {goal.tolist()}. Move that place."
+                )
+            self._legs.append(corners)
+        # Whatever a replan needs is built now, so that no cycle has to wait for it.
+        self._finder = PathFinder(drone.atlas.grids[0].shape) if len(drone.site.shapes) else None
+        self._search: PathSearch | None = None
+        self._action, self._replanned_s, self._detour = Action.FLY, -math.inf, False
+        self._next_leg()
+        if self._finder:
+            self._rehearse(self._finder)
+
+    def _rehearse(self, finder: PathFinder) -> None:
+        """Compile or load the kernels of a replan."""
+        start = self._drone.body.position
+        search = PathSearch(self._drone.atlas, finder, start, start)
+        while not search.advance(EXPANSIONS_A_CYCLE):
+            pass
+
+    def _next_leg(self) -> None:
+        corners = self._legs.popleft()
+        self.goal = corners[-1]
+        self._set_path(corners)
+
+    def _set_path(self, corners: Array, *, detour: bool = False) -> None:
+        drone, course = self._drone, self._drone.course
+        drone.path = make_path(drone.limits, drone.atlas, corners)
+        self._points = column(drone.path, "point").copy()
+        course.nearest, course.target = 0, 1 if detour else drone.path[0].next_corner
+        course.lookahead = _DETOUR_LOOKAHEAD if detour else len(drone.path)
+        course.best_remaining_m = drone.path[0].remaining_m
+        self._search = None
+
+    def set_goal(self, goal: Array) -> None:
+        self._legs.clear()
+        self.goal, self._drone.course.arrived, self._drone.course.stalled_s = goal, False, 0.0
+        if self._action not in (Action.LAND, Action.RETURN):
+            self._restart()
+
+    def _restart(self) -> None:
+        """Stop, until a path from here to the goal is found."""
+        self._set_path(np.array([self._drone.body.stop] * 2))
+        self._replan([])
+
+    def _replan(self, avoid: list[tuple[Array, float]]) -> None:
+        drone, start = self._drone, self._drone.body.stop.copy()
+        self._replanned_s, self._detour = drone.body.time_s, bool(avoid)
+        if self._finder is None or (not avoid and drone.atlas.is_open(start, self.goal)):
+            self._set_path(np.array([start, self.goal]))
+        else:
+            least_berth_m = map_margin_m(drone.limits, drone.body.sigma_m)
+            self._search = PathSearch(drone.atlas, self._finder, start, self.goal, least_berth_m, avoid)
+
+    def _immovable_peers(self) -> list[tuple[Array, float]]:
+        """Balls that cover the peers that will not make way."""
+        drone, balls = self._drone, []
+        for index in drone.order[: drone.contact.count]:
+            peer = drone.peers[index]
+            if peer.stopped or peer.flags & UNCOOPERATIVE:
+                tail, tip, radius_m = reach_axis(drone.limits, peer)
+                centre, length_m = (tail + tip) * 0.5, math.sqrt((tip - tail) @ (tip - tail))
+                radius_m += 0.5 * length_m + drone.limits.vertical_separation_m
+                place = np.array([centre.x, centre.y, centre.z])
+                balls.append((place, min(radius_m, 0.9 * math.dist(place, drone.body.stop))))
+        return balls
+
+    def _divert(self, action: Action) -> None:
+        """A failsafe takes the path over, or gives it back."""
+        drone, here = self._drone, self._drone.body.stop
+        if action is Action.LAND:
+            self._set_path(np.array([here, [here[0], here[1], drone.site.bounds[0, 2]]]))
+        elif action is Action.RETURN:
+            self._set_path(np.array([drone.course.last_inside] * 2))
+        elif self._action in (Action.LAND, Action.RETURN):
+            self._restart()
+        drone.course.speed_share = _RETURN_SPEED_SHARE if action is Action.RETURN else 1.0
+        self._action = action
+
+    def run(self, action: Action) -> int:
+        if action is not self._action and action < Action.HOLD:
+            self._divert(action)
+        if self._search and self._search.advance(EXPANSIONS_A_CYCLE):
+            corners, self._search = self._search.path, None
+            if corners is not None:
+                self._set_path(corners, detour=self._detour)
+        events = _survey(*self._inputs, self._drone.path, self._points, self._drone.view)
+        return self._react(events) if events else 0
+
+    def _react(self, events: int) -> int:
+        drone, causes = self._drone, _FENCE_BREACH if events & TRESPASSING else 0
+        if self._action in (Action.LAND, Action.RETURN):
+            return causes
+        if events & AT_END and not np.array_equal(self._points[-1], self.goal):
+            events = STALLED if self._search is None else 0  # it waits for a path, or none was found
+        if events & AT_END and self._legs:
+            self._next_leg()
+        elif events & AT_END:
+            drone.course.arrived = True
+        rested = abs(drone.body.time_s - self._replanned_s) > PLAN_STEPS * drone.limits.plan_step_s
+        if events & (OFF_PATH | STALLED) and self._search is None and rested:
+            self._replan(self._immovable_peers() if events & STALLED else [])
+        return causes | (_STUCK if events & STALLED else 0)

@@ -1,0 +1,75 @@
+"""Route: the LSTM agent of PGL-QMIX rates the seven moves, and the shield picks one to advise."""
+
+import math
+
+import numpy as np
+
+from volery.failsafe import Cause
+from volery.limits import Limits
+from volery.numeric.jit import kernel
+from volery.numeric.records import Array
+from volery.policy.session import RoutePolicy
+from volery.route.observation import MOVE_COUNT, View, observe, share
+from volery.route.shield import score_moves, shielded_move
+from volery.stages.state import Advice, Body, Drone
+
+_POLICY_FAULT = Cause.POLICY_FAULT.value
+
+
+@kernel
+def _advise(view: View, values: Array, scores: Array, advice: Advice) -> None:
+    score_moves(view, values, scores)
+    advice.move = shielded_move(view, scores)
+    advice.detours = view.neighbour_count > 0 and view.gain[advice.move] <= 0.0
+
+
+@kernel
+def _all_finite(values: Array) -> bool:
+    total = 0.0
+    for value in values:
+        total += value
+    return math.isfinite(total)
+
+
+@kernel
+def _move_is_over(limits: Limits, body: Body, advice: Advice) -> bool:
+    """A move lasts as long as one separation takes at top speed."""
+    move_s = limits.separation_m / limits.top_speed
+    if advice.next_move_s - move_s <= body.time_s < advice.next_move_s:
+        return False
+    advice.next_move_s = body.time_s + move_s
+    return True
+
+
+class RouteStage:
+    def __init__(self, drone: Drone, policy: RoutePolicy | None) -> None:
+        self._limits, self._body, self._view, self._advice = (
+            drone.limits,
+            drone.body,
+            drone.view,
+            drone.advice,
+        )
+        self._policy, self._shared = policy, drone.hidden
+        self._no_values, self._scores = np.zeros(MOVE_COUNT, np.float32), np.zeros(MOVE_COUNT)
+
+    def run(self, classical: bool) -> int:
+        policy = self._policy
+        sound = policy is None or self._infer(policy)
+        values = policy.values if policy and sound and not classical else self._no_values
+        _advise(self._view, values, self._scores, self._advice)
+        return 0 if sound else _POLICY_FAULT
+
+    def _infer(self, policy: RoutePolicy) -> bool:
+        observe(self._view, policy.observation)
+        try:
+            policy.run()
+            sound = _all_finite(policy.outputs)
+        except Exception:  # whatever a network does, the drone flies on
+            sound = False
+        if not sound:
+            policy.reset()
+            self._shared[:] = 0
+        elif _move_is_over(self._limits, self._body, self._advice):
+            policy.advance()
+            share(policy.hidden, self._shared)
+        return sound

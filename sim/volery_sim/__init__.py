@@ -1,0 +1,1 @@
+"""Simulation: physics, radio, scoring and grid worlds."""

@@ -1,0 +1,90 @@
+"""What a flight leaves behind: its verdict, and what the report draws."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from volery.failsafe import Cause
+from volery.mission.itinerary import itineraries
+from volery.mission.schema import Mission
+from volery.numeric.records import Array, column
+from volery_sim.world import World
+
+_MOST_EVENTS = 10_000
+
+
+@dataclass
+class Journal:
+    """What the pilots reported along the way."""
+
+    cycle_us: list[Array] = field(default_factory=list)  # for each cycle, every drone's time in `step`
+    events: list[tuple[float, int, Cause]] = field(
+        default_factory=list
+    )  # the first time of each cause, by drone
+    dropped: Counter[str] = field(default_factory=Counter)
+    cause_cycles: Counter[Cause] = field(default_factory=Counter)
+    _seen: dict[int, Cause] = field(default_factory=dict)
+
+    def note(self, time_s: float, drone_id: int, causes: Cause) -> None:
+        self.cause_cycles[causes] += 1
+        seen = self._seen.get(drone_id, Cause.NONE)
+        if causes & ~seen and len(self.events) < _MOST_EVENTS:
+            self.events += [(time_s, drone_id, cause) for cause in causes & ~seen]
+            self._seen[drone_id] = seen | causes
+
+    def cycles_by_cause(self) -> dict[str, int]:
+        counts = {
+            cause: sum(count for causes, count in self.cause_cycles.items() if cause in causes)
+            for cause in Cause
+        }
+        return {str(cause.name).lower(): count for cause, count in counts.items() if count}
+
+
+def best_times_s(mission: Mission) -> Array:
+    """For each drone alone, the rest-to-rest optimum along straight lines through its stops."""
+    speed, accel = mission.vehicle.max_speed, mission.vehicle.max_accel
+    lengths = np.array(
+        [np.linalg.norm(np.diff(route, axis=0), axis=1).sum() for route in itineraries(mission)]
+    )
+    return np.where(lengths > speed**2 / accel, lengths / speed + speed / accel, 2 * np.sqrt(lengths / accel))
+
+
+def _figure(value: float) -> float | None:
+    return round(float(value), 4) if np.isfinite(value) else None
+
+
+@dataclass
+class Flight:
+    world: World
+    journal: Journal
+    wall_s: float
+
+    @property
+    def passed(self) -> bool:
+        scorer, excused = self.world.scorer, self.world.excused
+        return not scorer.breaches and bool((scorer.at_goal | excused).all() and not excused.all())
+
+    def summary(self) -> dict[str, Any]:
+        """Figures that depend on the mission and the seed alone."""
+        world, scores = self.world, self.world.scorer.scores
+        arrived = world.scorer.at_goal
+        travel_s, best_s = column(scores, "arrived_s")[arrived], best_times_s(world.mission)[arrived]
+        return {
+            "passed": self.passed,
+            "seed": world.seed,
+            "drones": len(arrived),
+            "arrived": int(arrived.sum()),
+            "without_radio": int(world.excused.sum()),
+            "breaches": len(world.scorer.breaches),
+            "min_separation_m": _figure(min(world.scorer.separations_m)),
+            "min_clearance_m": _figure(
+                column(scores, "least_clearance_m").min() + world.mission.safety.clearance
+            ),
+            "mean_travel_s": _figure(travel_s.mean()) if arrived.any() else None,
+            "slowdown": _figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,
+            "flight_s": round(world.time_s, 4),
+            "failsafe_cycles": self.journal.cycles_by_cause(),
+            "dropped": dict(self.journal.dropped),
+        }

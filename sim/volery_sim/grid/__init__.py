@@ -1,0 +1,1 @@
+"""Grid worlds, where the route layer is trained and benchmarked."""
