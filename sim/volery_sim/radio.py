@@ -9,7 +9,7 @@ from volery.mission.conditions import LinkFault
 from volery.mission.schema import Mission
 from volery.numeric.dice import Dice, uniform
 from volery.numeric.jit import kernel
-from volery.numeric.records import Array, Record, one
+from volery.numeric.records import Array, Record, Table, many, one
 
 
 class Channel(Record):
@@ -43,15 +43,16 @@ class Radio:
     def __init__(self, mission: Mission, rng: np.random.Generator) -> None:
         conditions, ids = mission.sim, [drone.id for drone in mission.drones]
         self._rate_hz, self._count = mission.control.rate_hz, len(ids)
-        self._channel = one(
+        self._channel = many(Channel, 1)
+        self._channel[0] = one(
             Channel,
             range_m=mission.link.range,
             delay_cycles=conditions.delay * self._rate_hz,
             jitter_cycles=conditions.jitter * self._rate_hz,
             fades=conditions.loss / (1 - conditions.loss) / conditions.burst,
             recovers=1 / conditions.burst,
+            dice=one(Dice, state=rng.integers(2**62)),
         )
-        self._channel.dice.state = int(rng.integers(2**62))
         self._faded = rng.random((len(ids), len(ids))) < conditions.loss
         self._faults = [(fault, _links_cut(fault, ids, rng)) for fault in conditions.faults]
         self._active: list[int] = []
@@ -101,9 +102,8 @@ class Radio:
 
 
 @kernel
-def _transmit(
-    channel: Channel, faded: Array, cut: Array, positions: Array, sender: int, cycle: int, hops: Array
-) -> int:
+def _transmit(channels: Table[Channel], faded: Array, cut: Array, positions: Array, sender: int, cycle: int, hops: Array) -> int:
+    channel = channels[0]
     count = 0
     for receiver in range(len(positions)):
         square = 0.0

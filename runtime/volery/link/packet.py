@@ -25,7 +25,7 @@ PLAN_VELOCITY_STEPS = 127.0
 AGE_STEPS, AGES_AGO = 16.0, 32767  # a receipt's unit is the broadcast period over 16
 NO_PROOF = 255
 
-ARRIVED, UNCOOPERATIVE, GENTLE = 1, 2, 4  # flags; GENTLE promises to creep for the link's patience
+ARRIVED, UNCOOPERATIVE, GENTLE = 1, 2, 4  # marks; GENTLE promises to creep for the link's patience
 
 _ENVELOPE_BYTES = 5
 _CHECKSUM = struct.Struct("<I")
@@ -42,7 +42,7 @@ class WireState(Record):
     velocity: Annotated[Array, "<i2", 3]
     lead_velocity: Annotated[Array, "<i2", 3]
     sigma_m: Annotated[float, "<f4"]
-    flags: Annotated[int, "u1"]
+    marks: Annotated[int, "u1"]
     lease: Annotated[int, "u1"]  # in broadcast periods
     proof_age: Annotated[int, "u1"]  # periods since its witnesses were known to have lost it
     witnesses: Annotated[Array, "<u2", WITNESSES]
@@ -89,6 +89,11 @@ class PacketBuffer:
         self.records = many(Packet, capacity)
         self.bytes = np.asarray(self.records).view(np.uint8).data
         self.bytes[:_ENVELOPE_BYTES] = ENVELOPE
+
+    def fill(self, packets: bytes) -> Table[Packet]:
+        """Take whole packets, end to end."""
+        self.bytes[: len(packets)] = packets
+        return self.records[: len(packets) // PACKET_BYTES]
 
     def first_sealed(self) -> bytes:
         return seal(bytes(self.bytes[: PACKET_BYTES - _CHECKSUM.size]))

@@ -38,7 +38,7 @@ _WITHIN = np.array(
 
 class Progress(Record):
     goal: int
-    diagonal: bool
+    diagonals: bool
     open_count: int
     block_count: int
     status: int
@@ -105,7 +105,7 @@ def _slot(progress: Progress, space: Workspace, x: int, y: int, z: int) -> int:
 def _to_go(progress: Progress, x: int, y: int, z: int) -> int:
     goal_x, goal_y, goal_z = _unpacked(progress.goal)
     dx, dy, dz = abs(goal_x - x), abs(goal_y - y), abs(goal_z - z)
-    if not progress.diagonal:
+    if not progress.diagonals:
         return _STRAIGHT * (dx + dy + dz)
     least, most = min(dx, dy, dz), max(dx, dy, dz)
     middle = dx + dy + dz - least - most
@@ -155,7 +155,7 @@ def _offer(progress: Progress, space: Workspace, x: int, y: int, z: int, cost: i
 
 @kernel
 def _begin(progress: Progress, space: Workspace, start: Cell, goal: Cell, diagonal: bool) -> None:
-    progress.goal, progress.diagonal = _packed(*goal), diagonal
+    progress.goal, progress.diagonals = _packed(*goal), diagonal
     progress.open_count = progress.block_count = 0
     progress.status = SEARCHING
     _offer(progress, space, start[0], start[1], start[2], 1, 0)
@@ -173,7 +173,7 @@ def _free_steps(flags: Array, x: int, y: int, z: int, count: int) -> int:
 
 @kernel
 def _expand(progress: Progress, space: Workspace, flags: Array, budget: int) -> int:
-    count = 27 if progress.diagonal else 7
+    count = 27 if progress.diagonals else 7
     while budget > 0 and progress.status == SEARCHING and progress.open_count + 27 <= len(space.heap):
         if progress.open_count == 0:
             progress.status = NO_PATH
@@ -190,7 +190,7 @@ def _expand(progress: Progress, space: Workspace, flags: Array, budget: int) -> 
             progress.status = FOUND
             break
         came_by = label & _STEP_BITS
-        in_the_open = progress.diagonal and came_by > 0 and flags[x, y, z] == 0
+        in_the_open = progress.diagonals and came_by > 0 and flags[x, y, z] == 0
         free = _WITHIN[came_by] if in_the_open else _free_steps(flags, x, y, z, count)
         for step in range(1, count):
             if free & _WITHIN[step] == _WITHIN[step]:

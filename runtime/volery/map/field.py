@@ -44,7 +44,7 @@ def make_field(shapes: Table[Shape], bounds: Array) -> SiteField:
         boxes[leaves : 2 * leaves] = np.stack(
             [pairs[:, :, 0].min(axis=1), pairs[:, :, 1].max(axis=1)], axis=1
         )
-    return SiteField(shapes[order[:count]], boxes, bounds)  # type: ignore[arg-type, index]
+    return SiteField(shapes[order[:count]], boxes, bounds)
 
 
 @kernel
@@ -63,7 +63,8 @@ def next_shape(boxes: Array, cursor: int, start: Vec, end: Vec, pad: float) -> t
     leaves, span, padding = len(boxes) // 2, end - start, Vec(pad, pad, pad)
     while cursor != DONE:
         low, high = vec(boxes[cursor, 0]) - padding - start, vec(boxes[cursor, 1]) + padding - start
-        enter, leave = _clipped(0.0, 1.0, low.x, high.x, span.x)
+        filled = boxes[cursor, 0, 0] <= boxes[cursor, 1, 0]  # the tree is padded with empty boxes
+        enter, leave = _clipped(0.0, 1.0 if filled else -1.0, low.x, high.x, span.x)
         enter, leave = _clipped(enter, leave, low.y, high.y, span.y)
         enter, leave = _clipped(enter, leave, low.z, high.z, span.z)
         if enter <= leave and cursor < leaves:

@@ -1,11 +1,22 @@
 """Named fields over preallocated memory.
 
 A `Record` subclass only declares a layout. `one` and `many` allocate it as NumPy records, which
-kernels take by reference and read by name at no cost.
+kernels take by reference and read by name at no cost. From Python, though, a lone record costs ten times as
+much to pass as a table, so kernels that are called in every cycle take a table of one row.
 """
 
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar, get_args, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Generic,
+    TypeAlias,
+    TypeVar,
+    get_args,
+    get_type_hints,
+    overload,
+)
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +42,11 @@ class Table(Generic[Kind]):
     if TYPE_CHECKING:
 
         def __len__(self) -> int: ...
+        @overload
         def __getitem__(self, index: int) -> Kind: ...
+        @overload
+        def __getitem__(self, index: slice | Array) -> "Table[Kind]": ...
+        def __getitem__(self, index: Any) -> Any: ...
         def __setitem__(self, index: int, row: Kind) -> None: ...
 
 
@@ -47,6 +62,7 @@ def _field(hint: Any) -> np.dtype[Any]:
 @cache
 def dtype_of(kind: type[Record]) -> np.dtype[Any]:
     hints = get_type_hints(kind, include_extras=True)
+    assert not set(hints) & set(dir(np.record)), f"a field of {kind} hides behind an attribute of NumPy's"
     return np.dtype([(name, _field(hint)) for name, hint in hints.items()], align=not kind.packed)
 
 

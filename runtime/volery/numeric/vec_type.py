@@ -20,7 +20,6 @@ from numba.extending import (
     unbox,
 )
 
-
 AXES = ("x", "y", "z")
 
 

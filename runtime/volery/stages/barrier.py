@@ -13,13 +13,13 @@ from volery.link.packet import GENTLE
 from volery.map.field import SiteField
 from volery.numeric.jit import kernel
 from volery.numeric.qp import INFEASIBLE, UNCONSTRAINED, Row, nearest_feasible
-from volery.numeric.records import Array, Record, Table, Triple, one
+from volery.numeric.records import Array, Record, Table, Triple, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, at_most, norm, put, unit, vec
 from volery.stages.certificate import is_certified
 from volery.stages.estimate import lagged
 from volery.stages.planes import BOUND, MAX_PLANES, PEER, Planes, add_peer_planes, add_site_planes
-from volery.stages.state import Body, Contact, Drone, Intent, Peer
+from volery.stages.state import Body, Drone, Memory, Peer
 
 _CLOSING_RATE = 0.8  # the gap may shrink by this share in each `settle_s`: the gain of equation 33
 _BUFFER_SHARE = 0.25  # of a margin, kept free so that noise seldom carries the segment into it
@@ -132,9 +132,9 @@ def _promise_to_creep(limits: Limits, body: Body, guard: Guard) -> None:
         guard.hemmed_in_s + limits.cycle_s if hemmed_in else max(guard.hemmed_in_s - limits.cycle_s, 0.0)
     )
     guard.hemmed_in_s = min(guard.hemmed_in_s, 3.0 * limits.patience_s)
-    body.flags &= ~GENTLE
+    body.marks &= ~GENTLE
     if guard.hemmed_in_s > limits.patience_s:
-        body.flags |= GENTLE
+        body.marks |= GENTLE
         body.gentle_until_s = body.time_s + limits.patience_s
 
 
@@ -154,17 +154,9 @@ def _set_point(limits: Limits, body: Body, control: Vec) -> None:
 
 
 @kernel
-def _guard(
-    limits: Limits,
-    body: Body,
-    contact: Contact,
-    peers: Table[Peer],
-    order: Array,
-    site: SiteField,
-    intent: Intent,
-    guard: Guard,
-    action: int,
-) -> int:
+def _guard(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, guards: Table[Guard], action: int) -> int:
+    own, guard = memory[0], guards[0]
+    limits, body, contact, intent = own.limits, own.body, own.contact, own.intent
     planes, wanted = guard.planes, vec(intent.control)
     planes.count, planes.complete = 0, True
     fastest = 2.2 * (norm(vec(body.lead_velocity)) + limits.thrust * limits.cycle_s)  # of the stopping point
@@ -189,20 +181,13 @@ def _guard(
 
 class BarrierStage:
     def __init__(self, drone: Drone) -> None:
-        self._drone = drone
-        self.guard = one(Guard, anchor=drone.body.position, binding=UNCONSTRAINED)
-        self._inputs = (
-            drone.limits,
-            drone.body,
-            drone.contact,
-            drone.peers,
-            drone.order,
-            drone.site,
-            drone.intent,
-        )
+        guards = many(Guard, 1)
+        self._drone, self.guard = drone, guards[0]
+        self.guard.anchor, self.guard.binding = drone.body.position, UNCONSTRAINED
+        self._inputs = drone.memory, drone.peers, drone.order, drone.site, guards
 
     def run(self, action: int) -> int:
-        return _guard(*self._inputs, self.guard, action)
+        return _guard(*self._inputs, action)
 
     @property
     def binding(self) -> str | None:

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from volery.failsafe import Cause
-from volery.limits import Limits, stopping_offset
+from volery.limits import stopping_offset
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, norm, put, vec
 from volery.samples import Odometry, Sample, VehicleStatus
-from volery.stages.state import NEVER, Body, Drone
+from volery.stages.state import NEVER, Drone, Memory
 
 STALE_AFTER_S = 0.5
 LATE_AFTER_CYCLES = 3.0
@@ -39,7 +39,8 @@ def lagged(
 
 
 @kernel
-def _predict(limits: Limits, body: Body, now_s: float) -> int:
+def _predict(memory: Memory, now_s: float) -> int:
+    limits, body = memory[0].limits, memory[0].body
     elapsed_s = 0.0 if body.time_s == NEVER else now_s - body.time_s
     body.time_s = now_s
     if elapsed_s < 0.0:
@@ -63,8 +64,9 @@ def _predict(limits: Limits, body: Body, now_s: float) -> int:
 
 
 @kernel
-def _correct(limits: Limits, body: Body, fix: Array) -> bool:
+def _correct(memory: Memory, fix: Array) -> bool:
     """Take a row of time, sigma, position and velocity, if it is sane and the newest."""
+    limits, body = memory[0].limits, memory[0].body
     time_s, sigma_m, position, velocity = fix[0], fix[1], vec(fix[2:]), vec(fix[5:])
     age_s = body.time_s - time_s
     timely = time_s > body.fix_time_s and -limits.cycle_s - limits.clock_error_s <= age_s <= STALE_AFTER_S
@@ -86,7 +88,8 @@ def _correct(limits: Limits, body: Body, fix: Array) -> bool:
 
 
 @kernel
-def _project(limits: Limits, body: Body) -> int:
+def _project(memory: Memory) -> int:
+    limits, body = memory[0].limits, memory[0].body
     lead = vec(body.position) + vec(body.velocity) * limits.lag_s
     lead_velocity = vec(body.velocity) + vec(body.acceleration) * limits.lag_s
     put(body.lead, lead)
@@ -97,14 +100,14 @@ def _project(limits: Limits, body: Body) -> int:
 
 class EstimateStage:
     def __init__(self, drone: Drone) -> None:
-        self._limits, self._body = drone.limits, drone.body
+        self._memory = drone.memory
         self._min_battery = drone.mission.safety.min_battery
         self._fix = np.zeros(8)
         self._status_causes, self._status_time_s = 0, NEVER
         self.dropped: Counter[str] = Counter()
 
     def run(self, now_s: float, samples: Iterable[Sample]) -> int:
-        causes = _predict(self._limits, self._body, now_s)
+        causes = _predict(self._memory, now_s)
         for sample in samples:
             try:
                 if isinstance(sample, Odometry):
@@ -115,17 +118,13 @@ class EstimateStage:
                     self.dropped["unsupported_sample"] += 1
             except (TypeError, ValueError, OverflowError):
                 self.dropped["bad_sample"] += 1
-        return causes | self._status_causes | _project(self._limits, self._body)
+        return causes | self._status_causes | _project(self._memory)
 
     def _take_odometry(self, sample: Odometry) -> None:
         fix = self._fix
         fix[0], fix[1] = sample.time_s, sample.position_sigma
         fix[2:5], fix[5:] = sample.position, sample.velocity
-        if (
-            len(sample.position) != 3
-            or len(sample.velocity) != 3
-            or not _correct(self._limits, self._body, fix)
-        ):
+        if len(sample.position) != 3 or len(sample.velocity) != 3 or not _correct(self._memory, fix):
             raise ValueError
 
     def _take_status(self, sample: VehicleStatus) -> None:

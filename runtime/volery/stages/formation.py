@@ -9,7 +9,7 @@ from volery.numeric.records import Array, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, norm, put, unit, vec
 from volery.stages.rivals import segment_of
-from volery.stages.state import Body, Contact, Course, Drone, Node, Peer
+from volery.stages.state import Contact, Drone, Memory, Node, Peer
 
 REGROUP_ABOVE = 0.3
 _REGROUP_SPEED_SHARE = 0.7
@@ -37,23 +37,12 @@ def _cruise_speed(limits: Limits, contact: Contact, offsets: Array, heading: Vec
 
 @kernel
 def _is_member(limits: Limits, peer: Peer, now_s: float) -> bool:
-    return now_s - peer.time_s <= 2.0 * limits.patience_s and not peer.flags & UNCOOPERATIVE
+    return now_s - peer.time_s <= 2.0 * limits.patience_s and not peer.marks & UNCOOPERATIVE
 
 
 @kernel
-def _keep_formation(
-    limits: Limits,
-    body: Body,
-    contact: Contact,
-    peers: Table[Peer],
-    order: Array,
-    course: Course,
-    site: SiteField,
-    offsets: Array,
-    gaps: Array,
-    spacing_m: float,
-    path: Table[Node],
-) -> None:
+def _keep_formation(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, offsets: Array, gaps: Array, spacing_m: float, path: Table[Node]) -> None:
+    limits, body, contact, course = memory[0].limits, memory[0].body, memory[0].contact, memory[0].course
     position, tracked = vec(body.position), order[: contact.count]
     own_centre = position - vec(offsets[contact.me])
     centre, members, repulsion = own_centre, 1, Vec(0.0, 0.0, 0.0)
@@ -97,10 +86,8 @@ def _keep_formation(
 
 class FormationStage:
     def __init__(self, drone: Drone, spacing_m: float) -> None:
-        offsets = drone.fleet.offsets
-        self._drone = drone
-        table = drone.limits, drone.body, drone.contact, drone.peers, drone.order
-        self._inputs = *table, drone.course, drone.site, offsets, drone.fleet.slot_gaps, spacing_m
+        self._drone, fleet = drone, drone.fleet
+        self._inputs = drone.memory, drone.peers, drone.order, drone.site, fleet.offsets, fleet.slot_gaps, spacing_m
 
     def run(self, action: int) -> None:
         if action in (Action.RETURN, Action.LAND):

@@ -5,20 +5,19 @@ plan. So the search runs on across cycles and across the swarm, and settles wher
 """
 
 import math
-
-import numpy as np
+from typing import Annotated
 
 from volery.limits import PLAN_STEPS, Limits, within_speed_limit
 from volery.map.field import SiteField
 from volery.numeric.dice import in_ball, uniform
 from volery.numeric.jit import kernel
-from volery.numeric.records import Array, Table, one
+from volery.numeric.records import Array, Record, Table, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, cross, norm, put, unit, vec
 from volery.route.observation import MOVES
 from volery.stages.rivals import Rivals, line_up, settle_ranks
 from volery.stages.rollout import Situation, roll_out
-from volery.stages.state import Advice, Body, Contact, Course, Drone, Field, Intent, Node, Peer
+from volery.stages.state import Advice, Body, Contact, Course, Drone, Field, Intent, Memory, Node, Peer
 from volery.stages.steering import path_velocity
 from volery.stages.utility import Utility, default_utility
 
@@ -26,6 +25,12 @@ TRIALS = 8
 _PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
 _LEAST_COURTESY = 0.02
 _UP = (0.0, 0.0, 1.0)
+
+
+class Game(Record):
+    utility: Utility
+    rivals: Rivals
+    trial_plan: Annotated[Array, "f8", PLAN_STEPS, 3]
 
 
 @kernel
@@ -123,22 +128,10 @@ _OVERSHOOT, _MOST_OVERSHOOT = 0.6, 0.3
 
 
 @kernel
-def _play(
-    limits: Limits,
-    utility: Utility,
-    body: Body,
-    course: Course,
-    site: SiteField,
-    rivals: Rivals,
-    contact: Contact,
-    peers: Table[Peer],
-    order: Array,
-    field: Field,
-    advice: Advice,
-    intent: Intent,
-    scratch: Array,
-    path: Table[Node],
-) -> None:
+def _play(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, tables: Table[Game], path: Table[Node]) -> None:
+    own, utility, rivals, scratch = memory[0], tables[0].utility, tables[0].rivals, tables[0].trial_plan
+    limits, body, course, contact = own.limits, own.body, own.course, own.contact
+    field, advice, intent = own.field, own.advice, own.intent
     tracked, mean = order[: contact.count], Vec(0.0, 0.0, 0.0)
     for step in range(PLAN_STEPS):
         mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
@@ -159,10 +152,10 @@ def _play(
 
 class GameStage:
     def __init__(self, drone: Drone) -> None:
-        self._drone, self.utility = drone, default_utility()
-        situation = drone.limits, self.utility, drone.body, drone.course, drone.site, one(Rivals)
-        swarm = drone.contact, drone.peers, drone.order, drone.field
-        self._inputs = *situation, *swarm, drone.advice, drone.intent, np.zeros((PLAN_STEPS, 3))
+        game = many(Game, 1)
+        game[0].utility = default_utility()
+        self._drone, self.utility = drone, game[0].utility
+        self._inputs = drone.memory, drone.peers, drone.order, drone.site, game
 
     def run(self) -> None:
         _play(*self._inputs, self._drone.path)

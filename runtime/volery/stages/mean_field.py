@@ -5,12 +5,12 @@ import math
 from volery.limits import PLAN_STEPS, Limits
 from volery.link.packet import ARRIVED, UNCOOPERATIVE
 from volery.numeric.jit import kernel
-from volery.numeric.records import Array, Table, one
+from volery.numeric.records import Array, Table, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, put, vec
 from volery.route.observation import MAX_NEIGHBOURS, SENSING_RADIUS, SHARED_SIZE, View
 from volery.stages.clustering import Cloud, cluster
-from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Contact, Drone, Field, Intent, Peer
+from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Drone, Field, Memory, Peer
 
 _RADIUS_SEPARATIONS, _DECAY, _NEIGHBOURS, _LEAST_SHARED = 4.0, 1.0, 6, 2
 _FLOW_STEPS = PLAN_STEPS // 3  # how far ahead the density is carried
@@ -35,8 +35,8 @@ def _show_neighbours(
             break
         put(neighbour.offset, (vec(peer.here) - vec(body.position)) * (1.0 / limits.separation_m))
         put(neighbour.motion, at_most(vec(peer.velocity) * (1.0 / limits.top_speed), 1.0))
-        neighbour.outranks = peer.priority > priority or peer.flags & UNCOOPERATIVE != 0
-        neighbour.parked = peer.flags & ARRIVED != 0 or peer.stopped
+        neighbour.outranks = peer.priority > priority or peer.marks & UNCOOPERATIVE != 0
+        neighbour.parked = peer.marks & ARRIVED != 0 or peer.stopped
         for unit in range(SHARED_SIZE):
             neighbour.hidden[unit] = peer.hidden[unit] * share_hidden
         view.neighbour_count += 1
@@ -87,17 +87,17 @@ def density_flow(limits: Limits, field: Field, point: Vec, ahead_s: float) -> Ve
 
 @kernel
 def _mean_field(
-    limits: Limits,
-    body: Body,
-    contact: Contact,
-    peers: Table[Peer],
-    order: Array,
-    intent: Intent,
-    view: View,
-    field: Field,
-    cloud: Cloud,
-    share_hidden: bool,
+    memory: Memory, peers: Table[Peer], order: Array, clouds: Table[Cloud], share_hidden: bool
 ) -> None:
+    own, cloud = memory[0], clouds[0]
+    limits, body, contact, intent, view, field = (
+        own.limits,
+        own.body,
+        own.contact,
+        own.intent,
+        own.sight,
+        own.field,
+    )
     tracked = order[: contact.count]
     _show_neighbours(limits, body, peers, tracked, intent.priority, share_hidden, view)
     cloud.count = min(contact.count, CLUSTERED_PEERS)
@@ -115,13 +115,11 @@ def _mean_field(
 
 class MeanFieldStage:
     def __init__(self, drone: Drone) -> None:
-        table = drone.limits, drone.body, drone.contact, drone.peers, drone.order
         self._inputs = (
-            *table,
-            drone.intent,
-            drone.view,
-            drone.field,
-            one(Cloud),
+            drone.memory,
+            drone.peers,
+            drone.order,
+            many(Cloud, 1),
             drone.mission.policy.share_hidden,
         )
 

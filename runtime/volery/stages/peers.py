@@ -13,7 +13,6 @@ from volery.link.packet import (
     ENVELOPE,
     NO_PROOF,
     NOBODY,
-    PACKET_BYTES,
     PLAN_VELOCITY_STEPS,
     RECEIPTS,
     RELAYS,
@@ -30,7 +29,7 @@ from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import norm, put, vec
 from volery.route.observation import SHARED_SIZE
 from volery.stages.silence import SAME_PACKET_PERIODS, first_lease, open_first_roll, review_peers
-from volery.stages.state import NEVER, Contact, Drone, Peer
+from volery.stages.state import NEVER, Contact, Drone, Memory, Peer
 
 VERDICTS = ("accepted", "foreign", "non_finite", "repeated", "late", "early")
 _ACCEPTED, _FOREIGN, _NON_FINITE, _REPEATED, _LATE, _EARLY = range(len(VERDICTS))
@@ -69,7 +68,7 @@ def _take_state(limits: Limits, contact: Contact, peer: Peer, state: WireState, 
     put(peer.position, vec(state.position) + vec(contact.origin))
     put(peer.velocity, vec(state.velocity) * (limits.max_speed / VELOCITY_STEPS))
     put(peer.lead_velocity, vec(state.lead_velocity) * (limits.max_speed / VELOCITY_STEPS))
-    peer.sigma_m, peer.flags, peer.lease_s = state.sigma_m, state.flags, state.lease * limits.period_s
+    peer.sigma_m, peer.marks, peer.lease_s = state.sigma_m, state.marks, state.lease * limits.period_s
     for index in range(WITNESSES):
         peer.witnesses[index], peer.lost_at_s[index] = state.witnesses[index], NEVER
 
@@ -137,16 +136,10 @@ def _take_claim(limits: Limits, peer: Peer, packet: Packet) -> None:
 
 @kernel
 def _read_packets(
-    limits: Limits,
-    contact: Contact,
-    peers: Table[Peer],
-    order: Array,
-    packets: Table[Packet],
-    count: int,
-    now_s: float,
-    verdicts: Array,
+    memory: Memory, peers: Table[Peer], order: Array, packets: Table[Packet], now_s: float, verdicts: Array
 ) -> None:
-    for index in range(count):
+    limits, contact = memory[0].limits, memory[0].contact
+    for index in range(len(packets)):
         packet = packets[index]
         verdict = _judge(limits, contact, peers, packet, now_s)
         verdicts[verdict] += 1
@@ -159,7 +152,7 @@ def _read_packets(
 class PeersStage:
     def __init__(self, drone: Drone) -> None:
         self._drone, self._buffer = drone, PacketBuffer(_BATCH)
-        self._table = drone.limits, drone.contact, drone.peers, drone.order
+        self._table = drone.memory, drone.peers, drone.order
         self._verdicts, self._malformed = np.zeros(len(VERDICTS), np.int64), 0
 
     def begin(self, now_s: float) -> None:
@@ -193,13 +186,10 @@ class PeersStage:
             except (TypeError, BufferError):
                 pass
             self._malformed += 1
-        for first in range(0, max(len(intact), 1), _BATCH):
-            joined = b"".join(intact[first : first + _BATCH])
-            self._buffer.bytes[: len(joined)] = joined
-            _read_packets(
-                *self._table, self._buffer.records, len(joined) // PACKET_BYTES, now_s, self._verdicts
-            )
-        return review_peers(*self._table, self._drone.body)
+        for first in range(0, len(intact), _BATCH):
+            batch = self._buffer.fill(b"".join(intact[first : first + _BATCH]))
+            _read_packets(*self._table, batch, now_s, self._verdicts)
+        return review_peers(*self._table)
 
     @property
     def dropped(self) -> Counter[str]:

@@ -16,11 +16,11 @@ from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table, column
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import clamp, norm, put, vec
-from volery.route.observation import MOVE_COUNT, MOVES, SENSING_RADIUS, View
+from volery.route.observation import MOVE_COUNT, MOVES, SENSING_RADIUS
 from volery.route.prior import extract_prior
 from volery.stages.course import AT_END, OFF_PATH, STALLED, TRESPASSING, follow, make_path
 from volery.stages.reach import reach_axis
-from volery.stages.state import Body, Course, Drone, Node
+from volery.stages.state import Drone, Memory, Node
 
 EXPANSIONS_A_CYCLE = 2000
 _DETOUR_LOOKAHEAD = 2  # nodes; a longer shortcut could run through what the detour avoids
@@ -38,9 +38,8 @@ def _obstacle_moves(limits: Limits, site: SiteField, point: Vec) -> float:
 
 
 @kernel
-def _survey(
-    limits: Limits, site: SiteField, body: Body, course: Course, path: Table[Node], points: Array, view: View
-) -> int:
+def _survey(memory: Memory, site: SiteField, path: Table[Node], points: Array) -> int:
+    limits, body, course, view = memory[0].limits, memory[0].body, memory[0].course, memory[0].sight
     events = follow(limits, site, body, course, path)
     position, move_m, target = vec(body.position), limits.separation_m, vec(path[course.target].point)
     view.obstacle_distance = _obstacle_moves(limits, site, position)
@@ -68,7 +67,7 @@ def _survey(
 class PriorStage:
     def __init__(self, drone: Drone) -> None:
         self._drone = drone
-        self._inputs = drone.limits, drone.site, drone.body, drone.course
+        self._inputs = drone.memory, drone.site
         stops = drone.fleet.itineraries[drone.place]
         self._legs: deque[Array] = deque()
         for start, goal in zip(stops, stops[1:], strict=False):
@@ -132,7 +131,7 @@ class PriorStage:
         drone, balls = self._drone, []
         for index in drone.order[: drone.contact.count]:
             peer = drone.peers[index]
-            if peer.stopped or peer.flags & UNCOOPERATIVE:
+            if peer.stopped or peer.marks & UNCOOPERATIVE:
                 tail, tip, radius_m = reach_axis(drone.limits, peer)
                 centre, length_m = (tail + tip) * 0.5, math.sqrt((tip - tail) @ (tip - tail))
                 radius_m += 0.5 * length_m + drone.limits.vertical_separation_m
@@ -159,7 +158,7 @@ class PriorStage:
             corners, self._search = self._search.path, None
             if corners is not None:
                 self._set_path(corners, detour=self._detour)
-        events = _survey(*self._inputs, self._drone.path, self._points, self._drone.view)
+        events = _survey(*self._inputs, self._drone.path, self._points)
         return self._react(events) if events else 0
 
     def _react(self, events: int) -> int:

@@ -27,7 +27,7 @@ from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, put, vec
 from volery.route.observation import SHARED_SIZE
 from volery.stages.silence import is_proven, renew_roll
-from volery.stages.state import Body, Contact, Course, Drone, Intent, Peer
+from volery.stages.state import Body, Contact, Drone, Memory, Peer
 
 _LAND, _HOLD, _RELEASE = Action.LAND.value, Action.HOLD.value, Action.RELEASE.value
 _NEED_PERIODS = 3.0  # a neighbour this far behind us is sent the state that it lacks
@@ -51,7 +51,7 @@ def _write_motion(
 @kernel
 def _write_own(limits: Limits, contact: Contact, body: Body, state: WireState) -> None:
     _write_motion(limits, contact, state, body.position, body.velocity, body.lead_velocity)
-    state.drone, state.age_s, state.sigma_m, state.flags = contact.me, 0.0, body.sigma_m, body.flags
+    state.drone, state.age_s, state.sigma_m, state.marks = contact.me, 0.0, body.sigma_m, body.marks
     state.lease, state.proof_age = contact.roll.lease, NO_PROOF
     for index in range(WITNESSES):
         state.witnesses[index] = contact.roll.witnesses[index]
@@ -60,7 +60,7 @@ def _write_own(limits: Limits, contact: Contact, body: Body, state: WireState) -
 @kernel
 def _write_relay(limits: Limits, contact: Contact, peer: Peer, now_s: float, state: WireState) -> None:
     _write_motion(limits, contact, state, peer.position, peer.velocity, peer.lead_velocity)
-    state.age_s, state.sigma_m, state.flags = now_s - peer.time_s, peer.sigma_m, peer.flags
+    state.age_s, state.sigma_m, state.marks = now_s - peer.time_s, peer.sigma_m, peer.marks
     state.lease, state.proof_age = int(peer.lease_s / limits.period_s + 0.5), NO_PROOF
     if is_proven(limits, peer):
         state.proof_age = math.ceil(clamp((now_s - peer.proof_s) / limits.period_s, 0.0, NO_PROOF))
@@ -113,21 +113,12 @@ def _write_receipts(
 
 
 @kernel
-def _write(
-    limits: Limits,
-    body: Body,
-    contact: Contact,
-    peers: Table[Peer],
-    order: Array,
-    course: Course,
-    intent: Intent,
-    hidden: Array,
-    packet: Packet,
-    action: int,
-) -> None:
+def _write(memory: Memory, peers: Table[Peer], order: Array, packets: Table[Packet], action: int) -> None:
+    own, packet = memory[0], packets[0]
+    limits, body, contact, course, intent = own.limits, own.body, own.contact, own.course, own.intent
     now_s, tracked = body.time_s, order[: contact.count]
-    body.flags = (
-        body.flags & GENTLE
+    body.marks = (
+        body.marks & GENTLE
         | ARRIVED * course.arrived
         | UNCOOPERATIVE * (action == _LAND or action == _RELEASE)
     )
@@ -149,14 +140,13 @@ def _write(
             planned = vec(body.lead_velocity) - at_most(vec(body.lead_velocity), slowed)
         _quantise(packet.plan[step], planned * (PLAN_VELOCITY_STEPS / limits.max_speed), PLAN_VELOCITY_STEPS)
     for unit in range(SHARED_SIZE):
-        packet.hidden[unit] = hidden[unit]
+        packet.hidden[unit] = own.hidden[unit]
 
 
 class PublishStage:
     def __init__(self, drone: Drone) -> None:
         self._buffer = PacketBuffer(1)
-        table = drone.limits, drone.body, drone.contact, drone.peers, drone.order
-        self._inputs = *table, drone.course, drone.intent, drone.hidden, self._buffer.records[0]
+        self._inputs = drone.memory, drone.peers, drone.order, self._buffer.records
         self._period_s, self._early_s = float(drone.limits.period_s), 0.25 * float(drone.limits.cycle_s)
         self._due_s = -math.inf
 

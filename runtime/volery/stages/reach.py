@@ -25,9 +25,9 @@ def reach_along(limits: Limits, peer: Peer, direction: Vec) -> float:
     position, velocity, lead_velocity = vec(peer.position), vec(peer.velocity), vec(peer.lead_velocity)
     thrust, early_s, late_s, speed = limits.thrust, peer.least_free_s, peer.most_free_s, norm(lead_velocity)
     top = limits.top_speed
-    if peer.flags & UNCOOPERATIVE:
+    if peer.marks & UNCOOPERATIVE:
         top = math.inf
-    elif peer.flags & GENTLE and late_s <= limits.patience_s:
+    elif peer.marks & GENTLE and late_s <= limits.patience_s:
         top = limits.creep_speed
     top = max(top, speed)
 

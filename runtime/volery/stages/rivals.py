@@ -79,7 +79,7 @@ def _is_silent(limits: Limits, peer: Peer, now_s: float) -> bool:
 
 @kernel
 def _has_claim(limits: Limits, peer: Peer, now_s: float) -> bool:
-    return now_s - peer.packet_time_s <= limits.patience_s and not peer.flags & UNCOOPERATIVE
+    return now_s - peer.packet_time_s <= limits.patience_s and not peer.marks & UNCOOPERATIVE
 
 
 @kernel
@@ -173,7 +173,7 @@ def line_up(
         berth_m = limits.separation_m * (1.0 + utility.berth) + 1.25 * peer_margin_m(
             limits, body.sigma_m, peer.sigma_m
         )
-        rivals.berth_m[slot] = berth_m * (2.0 if peer.flags & UNCOOPERATIVE else 1.0)
+        rivals.berth_m[slot] = berth_m * (2.0 if peer.marks & UNCOOPERATIVE else 1.0)
     _add_clusters(limits, utility, field, rivals)
 
 

@@ -5,19 +5,24 @@ import math
 import numpy as np
 
 from volery.failsafe import Cause
-from volery.limits import Limits
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array
 from volery.policy.session import RoutePolicy
-from volery.route.observation import MOVE_COUNT, View, observe, share
+from volery.route.observation import MOVE_COUNT, observe, share
 from volery.route.shield import score_moves, shielded_move
-from volery.stages.state import Advice, Body, Drone
+from volery.stages.state import Drone, Memory
 
 _POLICY_FAULT = Cause.POLICY_FAULT.value
 
 
 @kernel
-def _advise(view: View, values: Array, scores: Array, advice: Advice) -> None:
+def _observe(memory: Memory, observation: Array) -> None:
+    observe(memory[0].sight, observation)
+
+
+@kernel
+def _advise(memory: Memory, values: Array, scores: Array) -> None:
+    view, advice = memory[0].sight, memory[0].advice
     score_moves(view, values, scores)
     advice.move = shielded_move(view, scores)
     advice.detours = view.neighbour_count > 0 and view.gain[advice.move] <= 0.0
@@ -32,8 +37,9 @@ def _all_finite(values: Array) -> bool:
 
 
 @kernel
-def _move_is_over(limits: Limits, body: Body, advice: Advice) -> bool:
+def _move_is_over(memory: Memory) -> bool:
     """A move lasts as long as one separation takes at top speed."""
+    limits, body, advice = memory[0].limits, memory[0].body, memory[0].advice
     move_s = limits.separation_m / limits.top_speed
     if advice.next_move_s - move_s <= body.time_s < advice.next_move_s:
         return False
@@ -43,24 +49,19 @@ def _move_is_over(limits: Limits, body: Body, advice: Advice) -> bool:
 
 class RouteStage:
     def __init__(self, drone: Drone, policy: RoutePolicy | None) -> None:
-        self._limits, self._body, self._view, self._advice = (
-            drone.limits,
-            drone.body,
-            drone.view,
-            drone.advice,
-        )
-        self._policy, self._shared = policy, drone.hidden
+        self._memory = drone.memory
+        self._policy, self._shared = policy, drone.own.hidden
         self._no_values, self._scores = np.zeros(MOVE_COUNT, np.float32), np.zeros(MOVE_COUNT)
 
     def run(self, classical: bool) -> int:
         policy = self._policy
         sound = policy is None or self._infer(policy)
         values = policy.values if policy and sound and not classical else self._no_values
-        _advise(self._view, values, self._scores, self._advice)
+        _advise(self._memory, values, self._scores)
         return 0 if sound else _POLICY_FAULT
 
     def _infer(self, policy: RoutePolicy) -> bool:
-        observe(self._view, policy.observation)
+        _observe(self._memory, policy.observation)
         try:
             policy.run()
             sound = _all_finite(policy.outputs)
@@ -69,7 +70,7 @@ class RouteStage:
         if not sound:
             policy.reset()
             self._shared[:] = 0
-        elif _move_is_over(self._limits, self._body, self._advice):
+        elif _move_is_over(self._memory):
             policy.advance()
             share(policy.hidden, self._shared)
         return sound

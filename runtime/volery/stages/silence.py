@@ -15,7 +15,7 @@ from volery.link.packet import AGE_STEPS, NOBODY, UNCOOPERATIVE, WITNESSES
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
 from volery.numeric.vectors import clamp, norm, put, vec
-from volery.stages.state import NEVER, Body, Contact, Peer, Roll
+from volery.stages.state import NEVER, Contact, Memory, Peer, Roll
 
 SAME_PACKET_PERIODS = 0.25  # stamps nearer than this are of one packet
 _MAX_LEASE = 255
@@ -155,7 +155,7 @@ def _weigh_testimony(contact: Contact, peer: Peer, now_s: float) -> None:
 def is_proven(limits: Limits, peer: Peer) -> bool:
     """Whether its lease is known to have run out."""
     lapse_s = peer.time_s + peer.lease_s + limits.clock_error_s
-    return peer.proof_s > lapse_s and not peer.flags & UNCOOPERATIVE
+    return peer.proof_s > lapse_s and not peer.marks & UNCOOPERATIVE
 
 
 @kernel
@@ -193,8 +193,9 @@ def _has_left_range(limits: Limits, peer: Peer, now_s: float) -> bool:
 
 
 @kernel
-def review_peers(limits: Limits, contact: Contact, peers: Table[Peer], order: Array, body: Body) -> int:
+def review_peers(memory: Memory, peers: Table[Peer], order: Array) -> int:
     """Age every peer, forget those that left, and sort the rest by distance. Returns the causes found."""
+    limits, contact, body = memory[0].limits, memory[0].contact, memory[0].body
     now_s, kept, total_age_s, fresh = body.time_s, 0, 0.0, 0
     for place in range(contact.count):
         index = order[place]

@@ -1,12 +1,12 @@
 """The memory that the stages share. Each record says which stage writes it."""
 
 import math
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
 from volery.fleet import fleet_of
-from volery.limits import PLAN_STEPS
+from volery.limits import PLAN_STEPS, Limits
 from volery.link.packet import WITNESSES
 from volery.map.atlas import atlas_of
 from volery.mission.schema import Mission
@@ -38,7 +38,7 @@ class Body(Record):
     setpoint: Annotated[Array, "f8", 2, 3]  # velocity and acceleration
     yaw: Annotated[Array, "f8", 1]
     gentle_until_s: float  # it has promised to creep until then
-    flags: int  # as broadcast
+    marks: int  # as broadcast
 
 
 class Peer(Record):
@@ -51,7 +51,7 @@ class Peer(Record):
     velocity: Triple
     lead_velocity: Triple
     sigma_m: float
-    flags: int
+    marks: int
     lease_s: float
     witnesses: Annotated[Array, "u2", WITNESSES]
     lost_at_s: Annotated[Array, "f8", WITNESSES]  # when each witness last had nothing newer
@@ -168,23 +168,38 @@ class Intent(Record):
     dice: Dice
 
 
+class Own(Record):
+    """Everything of a fixed size."""
+
+    limits: Limits
+    body: Body
+    contact: Contact
+    course: Course
+    sight: View
+    field: Field
+    advice: Advice
+    intent: Intent
+    hidden: Annotated[Array, "i1", SHARED_SIZE]  # the route policy's, as broadcast
+
+
+Memory: TypeAlias = Table[Own]  # of one row
+
+
 class Drone:
     """Everything that one pilot knows."""
 
     def __init__(self, mission: Mission, drone_id: int) -> None:
         self.mission, self.fleet, self.atlas = mission, fleet_of(mission), atlas_of(mission)
-        self.place = self.fleet.place_of(drone_id)
-        self.limits, self.site = self.fleet.limits, self.atlas.site
-        start = self.fleet.starts[self.place]
-        self.body = one(
-            Body, position=start, stop=start, time_s=NEVER, fix_time_s=NEVER, gentle_until_s=NEVER
-        )
-        self.peers = many(Peer, len(self.fleet.ids))
+        self.place, self.site = self.fleet.place_of(drone_id), self.atlas.site
+        self.peers, self.path = many(Peer, len(self.fleet.ids)), many(Node, 0)
         self.order = np.zeros(len(self.fleet.ids), np.int64)  # the tracked peers, nearest first
-        self.contact = one(Contact, me=self.place, fleet_tag=self.fleet.tag, origin=self.fleet.origin)
-        self.path = many(Node, 0)
-        self.course = one(Course, speed_share=1.0, last_inside=start)
-        self.view, self.field = one(View), one(Field)
-        self.advice, self.intent = one(Advice, next_move_s=NEVER), one(Intent)
-        self.intent.dice.state, self.intent.manoeuvre.until_s = drone_id, NEVER
-        self.hidden = np.zeros(SHARED_SIZE, np.int8)
+        self.memory = many(Own, 1)
+        self.own = own = self.memory[0]
+        start = self.fleet.starts[self.place]
+        own.limits = self.fleet.limits
+        own.body = one(Body, position=start, stop=start, time_s=NEVER, fix_time_s=NEVER, gentle_until_s=NEVER)
+        own.contact = one(Contact, me=self.place, fleet_tag=self.fleet.tag, origin=self.fleet.origin)
+        own.course = one(Course, speed_share=1.0, last_inside=start)
+        own.advice = one(Advice, next_move_s=NEVER)
+        own.intent = one(Intent, dice=one(Dice, state=drone_id), manoeuvre=one(Manoeuvre, until_s=NEVER))
+        self.limits, self.body, self.contact, self.course = own.limits, own.body, own.contact, own.course
