@@ -1,0 +1,1 @@
+"""The ground station: the `volery` command and its reports."""

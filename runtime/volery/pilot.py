@@ -14,7 +14,7 @@ from volery.mission.checks import place_fault
 from volery.mission.schema import Mission
 from volery.numeric.records import column
 from volery.policy.bundle import Bundle, load_bundle
-from volery.samples import Sample, Vector
+from volery.samples import Odometry, Sample, Vector
 from volery.stages.barrier import BarrierStage
 from volery.stages.estimate import EstimateStage
 from volery.stages.formation import FormationStage
@@ -36,22 +36,32 @@ class Pilot:
         self, mission: Mission, drone_id: int, bundle: Bundle | str | PathLike[str] | None = None
     ) -> None:
         self.drone_id = drone_id
-        self.drone = drone = Drone(mission, drone_id)
-        policy = None
-        if mission.policy.mode == "learned":
-            policy = (bundle if isinstance(bundle, Bundle) else load_bundle(bundle)).route_policy()
+        if mission.policy.mode == "classical":
+            bundle = None
+        elif not isinstance(bundle, Bundle):
+            bundle = load_bundle(bundle)
+        self._rehearse(mission, bundle)
+        self._assemble(mission, bundle)
+
+    def _assemble(self, mission: Mission, bundle: Bundle | None) -> None:
+        self.drone = drone = Drone(mission, self.drone_id)
         self.estimate, self.peers, self.prior = EstimateStage(drone), PeersStage(drone), PriorStage(drone)
-        self.mean_field, self.route, self.game = (
+        self.mean_field, self.route = (
             MeanFieldStage(drone),
-            RouteStage(drone, policy),
-            GameStage(drone),
+            RouteStage(drone, bundle and bundle.route_policy()),
         )
-        self.barrier, self.publish = BarrierStage(drone), PublishStage(drone)
         self.formation = mission.formation and FormationStage(drone, mission.formation.spacing)
+        self.game, self.barrier, self.publish = GameStage(drone), BarrierStage(drone), PublishStage(drone)
         self.failsafe = Failsafe()
-        self._setpoint = column(drone.body, "setpoint")
-        self._yaw = column(drone.body, "yaw")
+        self._setpoint, self._yaw = column(drone.body, "setpoint"), column(drone.body, "yaw")
         self._begun = False
+
+    def _rehearse(self, mission: Mission, bundle: Bundle | None) -> None:
+        """Run two cycles and throw them away, so that no kernel is compiled or loaded in flight."""
+        self._assemble(mission, bundle)
+        start = self.drone.fleet.starts[self.drone.place]
+        packet = self.step(0.0, [Odometry(0.0, start, (0.0, 0.0, 0.0), 0.0)]).packet
+        self.step(0.0, packets=[packet or b""])
 
     def step(self, now_s: float, samples: Iterable[Sample] = (), packets: Iterable[bytes] = ()) -> Command:
         """One cycle, at fleet time `now_s`, with the samples and packets that came since the last."""

@@ -102,7 +102,9 @@ class Radio:
 
 
 @kernel
-def _transmit(channels: Table[Channel], faded: Array, cut: Array, positions: Array, sender: int, cycle: int, hops: Array) -> int:
+def _transmit(
+    channels: Table[Channel], faded: Array, cut: Array, positions: Array, sender: int, cycle: int, hops: Array
+) -> int:
     channel = channels[0]
     count = 0
     for receiver in range(len(positions)):

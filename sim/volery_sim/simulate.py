@@ -1,17 +1,73 @@
-"""Flies a mission in one process, as fast as it can. The same mission and seed give the same flight."""
+"""Flies a mission. In one process, the same mission and seed give the same flight."""
 
+from collections import Counter
 from collections.abc import Callable
 from time import perf_counter
+from typing import Protocol
 
 import numpy as np
 
+from volery.command import Command
 from volery.mission.schema import Mission
 from volery.pilot import Pilot
 from volery.policy.bundle import Bundle
+from volery.samples import Odometry
 from volery_sim.flight import Flight, Journal
 from volery_sim.world import World, dealt
 
 _MOST_TIMED_STEPS = 2_000_000
+
+Watcher = Callable[[World], None]
+
+
+class Crew(Protocol):
+    """The pilots of a fleet, and whatever carries their packets."""
+
+    def step(self, world: World) -> list[tuple[Command, float]]:
+        """Each drone's command for this cycle, and the seconds that it took."""
+
+    def dropped(self) -> Counter[str]: ...
+
+
+def timed_step(pilot: Pilot, odometry: Odometry, packets: list[bytes]) -> tuple[Command, float]:
+    start = perf_counter()
+    command = pilot.step(odometry.time_s, (odometry,), packets)
+    return command, perf_counter() - start
+
+
+class LocalCrew:
+    """Pilots in this process, on the world's simulated radio."""
+
+    def __init__(self, mission: Mission, bundle: Bundle | None) -> None:
+        self.pilots = [Pilot(mission, drone.id, bundle) for drone in mission.drones]
+
+    def step(self, world: World) -> list[tuple[Command, float]]:
+        results = list(map(timed_step, self.pilots, world.odometry(), world.radio.deliver(world.cycle)))
+        for index, (command, _) in enumerate(results):
+            if command.packet:
+                world.radio.send(world.cycle, index, world.vehicles.position, command.packet)
+        return results
+
+    def dropped(self) -> Counter[str]:
+        return sum((pilot.dropped for pilot in self.pilots), Counter())
+
+
+def fly(world: World, crew: Crew, watch: Watcher | None = None) -> Flight:
+    """`watch` sees the world after every cycle."""
+    journal, began = Journal(), perf_counter()
+    while not world.over:
+        commands, seconds = zip(*crew.step(world), strict=True)
+        world.vehicles.setpoints[:] = [(command.velocity, command.acceleration) for command in commands]
+        for drone, command in zip(world.mission.drones, commands, strict=True):
+            if command.causes:
+                journal.note(world.time_s, drone.id, command.causes)
+        if world.cycle * len(commands) < _MOST_TIMED_STEPS:
+            journal.cycle_us.append(1e6 * np.array(seconds, np.float32))
+        world.advance()
+        if watch:
+            watch(world)
+    journal.dropped = crew.dropped()
+    return Flight(world, journal, perf_counter() - began)
 
 
 def simulate(
@@ -19,34 +75,12 @@ def simulate(
     seed: int = 0,
     bundle: Bundle | None = None,
     *,
-    tamper: Callable[[Pilot], None] = lambda pilot: None,
-    watch: Callable[[World], None] = lambda world: None,
+    tamper: Callable[[Pilot], None] | None = None,
+    watch: Watcher | None = None,
 ) -> Flight:
-    """`tamper` may alter each pilot before the flight. `watch` sees the world after every cycle."""
+    """`tamper` may alter each pilot before the flight."""
     mission = dealt(mission, seed)
-    pilots = [Pilot(mission, drone.id, bundle) for drone in mission.drones]
-    for pilot in pilots:
-        tamper(pilot)
-    world, journal, began = World(mission, seed), Journal(), perf_counter()
-    setpoints, positions = world.vehicles.setpoints, world.vehicles.position
-    while not world.over:
-        commands, times_s = [], []
-        for pilot, odometry, inbox in zip(
-            pilots, world.odometry(), world.radio.deliver(world.cycle), strict=True
-        ):
-            start = perf_counter()
-            commands.append(pilot.step(odometry.time_s, (odometry,), inbox))
-            times_s.append(perf_counter() - start)
-        setpoints[:] = [(command.velocity, command.acceleration) for command in commands]
-        for index, command in enumerate(commands):
-            if command.packet:
-                world.radio.send(world.cycle, index, positions, command.packet)
-            if command.causes:
-                journal.note(world.time_s, pilots[index].drone_id, command.causes)
-        if world.cycle * len(pilots) < _MOST_TIMED_STEPS:
-            journal.cycle_us.append(1e6 * np.array(times_s, np.float32))
-        world.advance()
-        watch(world)
-    for pilot in pilots:
-        journal.dropped += pilot.dropped
-    return Flight(world, journal, perf_counter() - began)
+    crew = LocalCrew(mission, bundle)
+    for pilot in crew.pilots if tamper else ():
+        tamper(pilot)  # type: ignore[misc]
+    return fly(World(mission, seed), crew, watch)

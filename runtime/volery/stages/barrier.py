@@ -154,7 +154,9 @@ def _set_point(limits: Limits, body: Body, control: Vec) -> None:
 
 
 @kernel
-def _guard(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, guards: Table[Guard], action: int) -> int:
+def _guard(
+    memory: Memory, peers: Table[Peer], order: Array, site: SiteField, guards: Table[Guard], action: int
+) -> int:
     own, guard = memory[0], guards[0]
     limits, body, contact, intent = own.limits, own.body, own.contact, own.intent
     planes, wanted = guard.planes, vec(intent.control)

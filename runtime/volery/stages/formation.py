@@ -26,7 +26,7 @@ def _cruise_speed(limits: Limits, contact: Contact, offsets: Array, heading: Vec
     low, high = limits.creep_speed, _MOST_CRUISE_SHARE * limits.top_speed
     for _ in range(8):
         speed, fits = 0.5 * (low + high), True
-        _, span, swell_m = segment_of(limits, age_s, Vec(0.0, 0.0, 0.0), heading * speed)
+        _, span, swell_m = segment_of(limits, age_s, age_s, Vec(0.0, 0.0, 0.0), heading * speed)
         for between in offsets:
             along_m = abs(vec(between) @ heading)
             beside_m = max(vec(between) @ vec(between) - along_m**2, 0.0)
@@ -41,7 +41,16 @@ def _is_member(limits: Limits, peer: Peer, now_s: float) -> bool:
 
 
 @kernel
-def _keep_formation(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, offsets: Array, gaps: Array, spacing_m: float, path: Table[Node]) -> None:
+def _keep_formation(
+    memory: Memory,
+    peers: Table[Peer],
+    order: Array,
+    site: SiteField,
+    offsets: Array,
+    gaps: Array,
+    spacing_m: float,
+    path: Table[Node],
+) -> None:
     limits, body, contact, course = memory[0].limits, memory[0].body, memory[0].contact, memory[0].course
     position, tracked = vec(body.position), order[: contact.count]
     own_centre = position - vec(offsets[contact.me])
@@ -87,7 +96,15 @@ def _keep_formation(memory: Memory, peers: Table[Peer], order: Array, site: Site
 class FormationStage:
     def __init__(self, drone: Drone, spacing_m: float) -> None:
         self._drone, fleet = drone, drone.fleet
-        self._inputs = drone.memory, drone.peers, drone.order, drone.site, fleet.offsets, fleet.slot_gaps, spacing_m
+        self._inputs = (
+            drone.memory,
+            drone.peers,
+            drone.order,
+            drone.site,
+            fleet.offsets,
+            fleet.slot_gaps,
+            spacing_m,
+        )
 
     def run(self, action: int) -> None:
         if action in (Action.RETURN, Action.LAND):

@@ -17,14 +17,24 @@ from volery.numeric.vectors import at_most, clamp, cross, norm, put, unit, vec
 from volery.route.observation import MOVES
 from volery.stages.rivals import Rivals, line_up, settle_ranks
 from volery.stages.rollout import Situation, roll_out
-from volery.stages.state import Advice, Body, Contact, Course, Drone, Field, Intent, Memory, Node, Peer
+from volery.stages.state import (
+    Body,
+    Contact,
+    Course,
+    Drone,
+    Manoeuvre,
+    Memory,
+    Node,
+    Own,
+    Peer,
+)
 from volery.stages.steering import path_velocity
 from volery.stages.utility import Utility, default_utility
 
 TRIALS = 8
 _PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
 _LEAST_COURTESY = 0.02
-_UP = (0.0, 0.0, 1.0)
+_GOLDEN_RATIO = 0.6180339887  # its multiples spread evenly, so drones with near ids get far values
 
 
 class Game(Record):
@@ -37,16 +47,15 @@ class Game(Record):
 def _own_priority(limits: Limits, contact: Contact, course: Course) -> float:
     """Less way to go ranks higher. A long stall reshuffles the ranks, in case they are what jams the swarm."""
     shuffles = math.floor(course.stalled_s / (2.0 * PLAN_STEPS * limits.plan_step_s))
-    luck = ((contact.me + 1) * (1 + shuffles) ** 2 * 0.6180339887) % 1.0
+    luck = ((contact.me + 1) * (1 + shuffles) ** 2 * _GOLDEN_RATIO) % 1.0
     rank = _PARKED_RANK if course.arrived else max(-course.remaining_m / limits.separation_m, _LOWEST_RANK)
     return rank + luck * (0.5 + 4.0 * min(shuffles, 3))
 
 
 @kernel
-def _propose(
-    now: Situation, intent: Intent, advice: Advice, field: Field, direct: Vec, trial: int
-) -> tuple[Vec, float]:
+def _propose(now: Situation, own: Own, direct: Vec, lean: Vec, trial: int) -> tuple[Vec, float]:
     """A velocity to try, and for how long."""
+    intent, advice = own.intent, own.advice
     limits, dice = now.limits, intent.dice
     top, horizon_s = limits.top_speed, PLAN_STEPS * limits.plan_step_s
     held_s = intent.manoeuvre.until_s - now.body.time_s
@@ -59,7 +68,7 @@ def _propose(
             1.0 + scale * (4.0 * uniform(dice) - 2.0)
         )
     if luck < 0.55:  # swerve
-        return direct + vec(field.flow) + jitter * (top * (0.2 + 1.6 * luck)), any_s
+        return direct + (unit(lean) * (0.5 * uniform(dice)) + jitter * (0.1 + 1.6 * luck)) * top, any_s
     if luck < 0.65:  # slow down, or wait
         return direct * (uniform(dice) ** 2), 1.5 * any_s
     if luck < 0.8 and norm(vec(now.rivals.push)) > 0.0:  # back out ahead of the drone that claims this place
@@ -68,37 +77,56 @@ def _propose(
 
 
 @kernel
-def _bonus_s(now: Situation, advice: Advice, field: Field, direct: Vec, wanted: Vec) -> float:
-    """Small preferences. The one for the right-hand side breaks the symmetry of a head-on meeting."""
-    utility, top = now.utility, now.limits.top_speed
-    turn = at_most((wanted - direct) * (1.0 / top), 0.5)
-    bonus = utility.right_hand * (turn @ unit(cross(direct, Vec(*_UP))))
-    bonus += utility.flow * (turn @ at_most(vec(field.flow) * (10.0 / top), 1.0))
-    if advice.detours:
-        bonus += utility.advice * (turn @ unit(vec(MOVES[advice.move]) * top - direct))
-    return bonus * now.limits.plan_step_s
+def _convention(now: Situation, own: Own, direct: Vec) -> Vec:
+    """The way that this drone prefers to turn. Keeping right breaks the symmetry of a head-on meeting."""
+    utility, top, up = now.utility, now.limits.top_speed, Vec(0.0, 0.0, 1.0)
+    layer = 2.0 * ((own.contact.me * _GOLDEN_RATIO + 0.25) % 1.0) - 1.0
+    lean = unit(cross(direct, up)) * utility.right_hand + up * (layer * utility.layer)
+    lean += at_most(vec(own.mean_field.flow) * (10.0 / top), 1.0) * utility.flow
+    if own.advice.detours:
+        lean += unit(vec(MOVES[own.advice.move]) * top - direct) * utility.advice
+    return lean
 
 
 @kernel
-def _best_response(
-    now: Situation, intent: Intent, advice: Advice, field: Field, direct: Vec, scratch: Array
-) -> None:
+def _bonus_rate(now: Situation, lean: Vec, direct: Vec, wanted: Vec) -> float:
+    top = now.limits.top_speed
+    slowing = max(norm(direct) - norm(wanted), 0.0) / top
+    return at_most((wanted - direct) * (1.0 / top), 0.5) @ lean - now.utility.slowing * slowing
+
+
+@kernel
+def _change(now: Situation, held: Manoeuvre, direct: Vec, wanted: Vec, duration_s: float) -> float:
+    """How much of the plan that peers have been told of a manoeuvre throws away, from 0 to 1."""
+    held_s, horizon_s = max(held.until_s - now.body.time_s, 0.0), PLAN_STEPS * now.limits.plan_step_s
+    turn = norm(wanted - (vec(held.velocity) if held_s > 0.0 else direct)) / now.limits.top_speed
+    return min(3.0 * (turn + abs(duration_s - held_s) / horizon_s), 1.0)
+
+
+@kernel
+def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> None:
+    intent = own.intent
     limits, held, now_s = now.limits, intent.manoeuvre, now.body.time_s
     best_s, intent.conflict_s = roll_out(now, direct, 0.0, math.inf, intent.plan)
     if intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
         held.until_s = -math.inf
         return
-    stake = min(intent.conflict_s / limits.plan_step_s, 1.0)
+    stake = intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s)
+    lean = _convention(now, own, direct)
     best, best_duration_s = direct, -math.inf
+    best_s += now.utility.habit * limits.plan_step_s * _change(now, held, direct, direct, 0.0)
     for trial in range(-1 if held.until_s > now_s else 0, TRIALS):
         wanted, duration_s = vec(held.velocity), min(held.until_s - now_s, PLAN_STEPS * limits.plan_step_s)
         if trial >= 0:
-            wanted, duration_s = _propose(now, intent, advice, field, direct, trial)
+            wanted, duration_s = _propose(now, own, direct, lean, trial)
             wanted = within_speed_limit(limits, wanted, now.course.speed_share)
-        credit_s = (
-            stake * _bonus_s(now, advice, field, direct, wanted) * min(duration_s / limits.plan_step_s, 1.0)
+        credit_s = stake * duration_s * _bonus_rate(now, lean, direct, wanted)
+        credit_s -= (
+            now.utility.habit
+            * limits.plan_step_s
+            * (trial >= 0)
+            * _change(now, held, direct, wanted, duration_s)
         )
-        credit_s -= now.utility.habit * limits.plan_step_s * (trial >= 0)
         cost_s, conflict_s = roll_out(now, wanted, duration_s, best_s + credit_s, scratch)
         if cost_s - credit_s < best_s:
             best, best_duration_s, best_s, intent.conflict_s = (
@@ -128,10 +156,12 @@ _OVERSHOOT, _MOST_OVERSHOOT = 0.6, 0.3
 
 
 @kernel
-def _play(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, tables: Table[Game], path: Table[Node]) -> None:
+def _play(
+    memory: Memory, peers: Table[Peer], order: Array, site: SiteField, tables: Table[Game], path: Table[Node]
+) -> None:
     own, utility, rivals, scratch = memory[0], tables[0].utility, tables[0].rivals, tables[0].trial_plan
     limits, body, course, contact = own.limits, own.body, own.course, own.contact
-    field, advice, intent = own.field, own.advice, own.intent
+    field, intent = own.mean_field, own.intent
     tracked, mean = order[: contact.count], Vec(0.0, 0.0, 0.0)
     for step in range(PLAN_STEPS):
         mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
@@ -143,9 +173,7 @@ def _play(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, tab
     )
 
     direct = _direct_velocity(limits, body, course, path)
-    _best_response(
-        Situation(limits, utility, body, course, path, site, rivals), intent, advice, field, direct, scratch
-    )
+    _best_response(Situation(limits, utility, body, course, path, site, rivals), own, direct, scratch)
     wanted = vec(intent.manoeuvre.velocity) if intent.manoeuvre.until_s > body.time_s else direct
     put(intent.control, at_most((wanted - vec(body.lead_velocity)) * (1.0 / limits.settle_s), limits.thrust))
 

@@ -96,7 +96,7 @@ def _mean_field(
         own.contact,
         own.intent,
         own.sight,
-        own.field,
+        own.mean_field,
     )
     tracked = order[: contact.count]
     _show_neighbours(limits, body, peers, tracked, intent.priority, share_hidden, view)

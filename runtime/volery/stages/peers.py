@@ -192,6 +192,10 @@ class PeersStage:
         return review_peers(*self._table)
 
     @property
+    def accepted(self) -> int:
+        return int(self._verdicts[_ACCEPTED])
+
+    @property
     def dropped(self) -> Counter[str]:
         counts = dict(zip(VERDICTS[1:], self._verdicts[1:].tolist(), strict=True), malformed=self._malformed)
         return Counter({f"{name}_packet": count for name, count in counts.items() if count})

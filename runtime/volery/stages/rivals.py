@@ -46,14 +46,17 @@ class Rivals(Record):
     weight: Annotated[Array, "f8", _SLOTS]
     moments: Annotated[Table[Moment], Moment, PLAN_STEPS]
     age_s: float  # the age that packets are expected to have
+    stretch_s: float
     push: Triple  # the velocity of the claim that this drone stands in
 
 
 @kernel
-def segment_of(limits: Limits, age_s: float, lead: Vec, velocity: Vec) -> tuple[Vec, Vec, float]:
+def segment_of(
+    limits: Limits, age_s: float, stretch_s: float, lead: Vec, velocity: Vec
+) -> tuple[Vec, Vec, float]:
     """A drone's stopping segment as its peers' barriers will see it: its start, its span, and its swell."""
     speed = norm(velocity)
-    span = velocity * (limits.lag_s + speed / (2.0 * limits.braking) + age_s + 0.5 * limits.plan_step_s)
+    span = velocity * (limits.lag_s + speed / (2.0 * limits.braking) + age_s + stretch_s)
     gained = min(limits.thrust * age_s, limits.top_speed)
     swell_m = gained * (0.5 * speed / limits.braking + age_s)
     return squashed(limits, lead - velocity * limits.lag_s), squashed(limits, span), swell_m
@@ -84,7 +87,7 @@ def _has_claim(limits: Limits, peer: Peer, now_s: float) -> bool:
 
 @kernel
 def _forecast_line(limits: Limits, rivals: Rivals, slot: int, lead: Vec, velocity: Vec) -> None:
-    start, span, swell_m = segment_of(limits, rivals.age_s, lead, velocity)
+    start, span, swell_m = segment_of(limits, rivals.age_s, rivals.stretch_s, lead, velocity)
     for step in range(PLAN_STEPS):
         start += squashed(limits, velocity) * limits.plan_step_s
         _set(rivals.moments[step], slot, start, span, swell_m)
@@ -108,7 +111,7 @@ def _forecast(limits: Limits, rivals: Rivals, slot: int, peer: Peer, now_s: floa
         before, after = vec(peer.plan[knot]), vec(peer.plan[min(knot + 1, PLAN_STEPS - 1)])
         planned = (before + (after - before) * (steps_ago % 1.0)) * scale
         lead, velocity = lead + (velocity + planned) * (0.5 * limits.plan_step_s), planned
-        start, span, swell_m = segment_of(limits, rivals.age_s, lead, velocity)
+        start, span, swell_m = segment_of(limits, rivals.age_s, rivals.stretch_s, lead, velocity)
         _set(rivals.moments[step], slot, start, span, swell_m)
 
 
@@ -166,6 +169,7 @@ def line_up(
     rivals: Rivals,
 ) -> None:
     rivals.age_s = utility.age_share * contact.usual_age_s + limits.clock_error_s + limits.cycle_s
+    rivals.stretch_s = utility.stretch * limits.plan_step_s
     _choose_near(limits, body, peers, tracked, intent, rivals)
     for slot in range(rivals.near_count):
         peer = peers[tracked[rivals.places[slot]]]

@@ -86,7 +86,7 @@ def roll_out(
         elif _passed(path, target, before, lead):
             target = path[target].next_corner
 
-        start, span, swell_m = segment_of(limits, now.rivals.age_s, lead, velocity)
+        start, span, swell_m = segment_of(limits, now.rivals.age_s, now.rivals.stretch_s, lead, velocity)
         conflict_s += weight * nearness(now.rivals, step, start, span, swell_m)
         weight *= utility.discount
         earlier_s, to_go_s = to_go_s, time_to_go_s(limits, path[target], lead, velocity, share)

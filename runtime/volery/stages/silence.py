@@ -121,7 +121,7 @@ def renew_roll(limits: Limits, contact: Contact, peers: Table[Peer], order: Arra
                 changed |= not _names(roll, order[place])
                 count += 1
         # The fewer the witnesses, the longer the run of lost packets that must be ridden out.
-        lease = int(clamp(contact.round_trip_s / limits.period_s + 2.5 + 14.0 / max(count, 1), 1, _MAX_LEASE))
+        lease = int(clamp(contact.round_trip_s / limits.period_s + 3.5 + 14.0 / max(count, 1), 1, _MAX_LEASE))
         lease = lease if contact.round_trip_s else roll.lease
         if changed or count != _count(roll.witnesses) or not 0 <= roll.lease - lease <= 1:
             for index in range(WITNESSES):

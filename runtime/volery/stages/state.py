@@ -176,7 +176,7 @@ class Own(Record):
     contact: Contact
     course: Course
     sight: View
-    field: Field
+    mean_field: Field
     advice: Advice
     intent: Intent
     hidden: Annotated[Array, "i1", SHARED_SIZE]  # the route policy's, as broadcast

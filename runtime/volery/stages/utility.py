@@ -14,24 +14,32 @@ class Utility(Record):
     courtesy: float  # the weight of a rival that will yield, before this drone loses patience
     cluster: float  # the weight of a far peer, seen in its cluster
     obstacle: float  # as nearness, for the map
-    right_hand: float  # the rest are bonuses, in plan steps: for passing on the right,
+    slowing: float  # charged for each second of a manoeuvre at no speed: a queue holds up others too
+    right_hand: float  # bonuses for each second of a manoeuvre in a crowd: for passing on the right,
+    layer: float  # for climbing or sinking to the drone's own layer,
     flow: float  # for moving with the density flow,
-    advice: float  # for making the route layer's move,
-    habit: float  # and for keeping the manoeuvre that peers have been told of
+    advice: float  # and for making the route layer's move
+    crowd: float  # the nearness, in plan steps, at which those bonuses are half paid
+    habit: float  # plan steps that a manoeuvre must save to replace the one that peers have been told of
+    stretch: float  # plan steps of travel added to each stopping segment, to cover the time between steps
 
 
 def default_utility() -> Utility:
     return one(
         Utility,
-        nearness=20.0,
-        discount=0.9,
+        nearness=10.0,
+        discount=0.77,
         berth=0.15,
-        age_share=1.2,
-        courtesy=0.5,
-        cluster=0.05,
+        age_share=0.52,
+        courtesy=0.15,
+        cluster=0.12,
         obstacle=10.0,
-        right_hand=0.3,
-        flow=0.3,
+        slowing=0.18,
+        right_hand=0.51,
+        layer=0.62,
+        flow=0.094,
         advice=0.1,
-        habit=0.03,
+        crowd=5.1,
+        habit=1.1,
+        stretch=0.17,
     )

@@ -9,8 +9,8 @@ from volery.map.astar import PathFinder, voxel_flags
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, Triple, column, many
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import norm, put, vec
-from volery.route.grid import UNREACHABLE, Grid, cell_at, cost_to_go, make_grid
+from volery.numeric.vectors import clamp, norm, put, vec
+from volery.route.grid import Grid, cell_at, cost_to_go, make_grid
 from volery.route.observation import (
     MAX_NEIGHBOURS,
     MOVE_COUNT,
@@ -67,7 +67,7 @@ class GridWorld:
                 raise Unreachable(drone)
             paths.append(path)
         self.shortest = np.array([len(path) - 1 for path in paths])
-        to_go = np.full((count, len(grid.blocked)), UNREACHABLE, np.uint16)
+        to_go = np.empty((count, len(grid.blocked)), np.uint16)
         self.board = Board(
             grid, np.full(len(grid.blocked), -1, np.int32), to_go, np.vstack(paths).astype(float)
         )
@@ -79,7 +79,9 @@ class GridWorld:
         column(self.walkers, "path_end")[:] = np.cumsum(self.shortest + 1)
         column(self.walkers, "path_start")[1:] = column(self.walkers, "path_end")[:-1]
         column(self.walkers, "priority")[:] = (self.shortest + np.arange(count) / count) / len(grid.blocked)
-        _set_out(self.board, self.walkers, np.empty(len(grid.blocked), np.int64))
+        _set_out(
+            self.board, self.walkers, np.zeros_like(grid.blocked), np.empty((2, len(grid.blocked)), np.int64)
+        )
         self.steps = 0
 
     def observe(self, hidden: Array, observations: Array) -> None:
@@ -93,12 +95,12 @@ class GridWorld:
 
 
 @kernel
-def _set_out(board: Board, walkers: Table[Walker], queue: Array) -> None:
+def _set_out(board: Board, walkers: Table[Walker], no_tolls: Array, queues: Array) -> None:
     for drone in range(len(walkers)):
         walker = walkers[drone]
         walker.cell = cell_at(board.grid, vec(walker.position))
         board.occupant[walker.cell] = drone
-        cost_to_go(board.grid, cell_at(board.grid, vec(walker.goal)), board.to_go[drone], queue)
+        cost_to_go(board.grid, cell_at(board.grid, vec(walker.goal)), no_tolls, board.to_go[drone], queues)
         walker.parked = board.to_go[drone, walker.cell] == 0
 
 
@@ -135,7 +137,7 @@ def _observe_all(board: Board, walkers: Table[Walker], views: Table[View], hidde
         for move in range(MOVE_COUNT):
             target = walker.cell + board.grid.strides[move]
             view.free[move] = not board.grid.blocked[target]
-            view.gain[move] = float(to_go[walker.cell]) - float(to_go[target]) if view.free[move] else -1.0
+            view.gain[move] = clamp(float(to_go[walker.cell]) - float(to_go[target]), -1.0, 1.0)
         put(view.goal, vec(walker.goal) - position)
         put(view.motion, vec(MOVES[walker.last_move]))
         view.obstacle_distance = _obstacle_distance(board.grid, position)

@@ -1,0 +1,4 @@
+from volery_ground.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""The `volery` command. Exit status: 0 done, 1 the flight or check failed, 2 bad input."""
+
+import sys
+from importlib.metadata import version
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from volery.errors import CheckError, InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_TRAINING_MODULES = {"torch", "onnx", "onnxscript"}
+_COMMANDS = {
+    "demo": "Fly 8 drones, each in its own process, over real sockets.",
+    "sim": "Simulate a mission, and write its report.",
+    "evaluate": "Fly a mission on many seeds, with confidence intervals.",
+    "plan": "Find shortest paths on a Moving AI map.",
+    "grid": "Fly many drones on a Moving AI grid with the route layer.",
+    "train": "Train the route policy from a recipe.",
+    "export": "Turn a checkpoint into a checked ONNX bundle.",
+    "profile": "Time each stage of the decision cycle.",
+}
+
+app = App(
+    name="volery",
+    help="The runtime that flies on each drone of a swarm.",
+    version=lambda: version("volery"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for _name, _help in _COMMANDS.items():
+    app.command(f"volery_ground.commands.{_name}:{_name}", name=_name, help=_help)
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return FAILED if app(arguments, exit_on_error=False) is False else 0
+    except CycloptsError:  # it has printed the reason
+        return BAD_INPUT
+    except (InputError, CheckError) as error:
+        print(error, file=sys.stderr)
+        return FAILED if isinstance(error, CheckError) else BAD_INPUT
+    except ImportError as error:
+        missing = error.__cause__ if isinstance(error.__cause__, ImportError) else error
+        if missing.name not in _TRAINING_MODULES:
+            raise
+        print(
+            f"This command needs {missing.name}. In Volery's folder, run: pip install '.[train]'",
+            file=sys.stderr,
+        )
+        return BAD_INPUT
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"{error.filename}: {error.strerror}. Choose a path that can be written.", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))

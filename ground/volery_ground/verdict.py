@@ -1,0 +1,80 @@
+"""A flight's result in words, for the terminal and the report alike."""
+
+from typing import Any
+
+import numpy as np
+
+from volery.profiling import WARM_UP_CYCLES
+from volery_sim.flight import Flight
+from volery_sim.margins import margins_m, speed_cap
+
+_MOST_NAMED = 8
+
+
+def result_of(flight: Flight) -> dict[str, Any]:
+    mission = flight.world.mission
+    return flight.summary() | {"margin_m": margins_m(mission), "speed_cap": speed_cap(mission)}
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items[:_MOST_NAMED]) + (
+        f" and {len(items) - _MOST_NAMED} more" if items[_MOST_NAMED:] else ""
+    )
+
+
+def _counted(counts: dict[str, float], unit: str = "") -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {count:g}{unit}" for name, count in counts.items())
+
+
+def _outcome(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
+    world, safety = flight.world, flight.world.mission.safety
+    missing = [
+        str(drone.id)
+        for drone, there in zip(world.mission.drones, world.scorer.at_goal, strict=True)
+        if not there
+    ]
+    breaches = [
+        f"{breach.kind} by {' and '.join(map(str, breach.drones))} at {breach.time_s:.2f} s"
+        for breach in world.scorer.breaches
+    ]
+    rows = [
+        ("Result", "passed" if flight.passed else "FAILED"),
+        (
+            "Arrived",
+            f"{result['arrived']} of {result['drones']}" + (f" (not: {_listed(missing)})" if missing else ""),
+        ),
+        ("Without a radio", result["without_radio"] or None),
+        ("Breaches", f"{len(breaches)}: {_listed(breaches)}" if breaches else "none"),
+    ]
+    for name, key, required in (
+        ("Closest pair", "min_separation_m", safety.separation),
+        ("Closest obstacle", "min_clearance_m", safety.clearance),
+    ):
+        rows.append((name, None if result[key] is None else f"{result[key]:.3g} m ({required:g} m required)"))
+    if result["slowdown"]:
+        rows.append(
+            ("Mean travel", f"{result['mean_travel_s']:.1f} s, {result['slowdown']:.2f} times the best alone")
+        )
+    if result.get("formation_error_m") is not None:
+        rows.append(("Formation error", f"{result['formation_error_m']:.2f} m RMS in the open"))
+    return rows
+
+
+def rows_of(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
+    mission, margin, cap = flight.world.mission, dict(result["margin_m"]), result["speed_cap"]
+    map_m, speed = margin.pop("map"), f"{cap['fastest']:.3g} m/s"
+    if cap["slowest"] < cap["fastest"]:
+        speed += f" the way the fleet goes, {cap['slowest']:.3g} m/s against it"
+    if cap["slowest"] < mission.vehicle.max_speed:
+        speed += f", to stop within the link's {mission.link.range:g} m range after {mission.link.max_age_s:.2g} s unheard"
+    cycle_us = np.array(flight.journal.cycle_us[WARM_UP_CYCLES:] or flight.journal.cycle_us)
+    rows = [
+        *_outcome(flight, result),
+        ("Speed cap", speed),
+        ("Margin to a peer", f"{_counted(margin, ' m')} (at top speed, straight ahead)"),
+        ("Margin to the map", f"{map_m:g} m, from where the drone would stop"),
+        ("Failsafe cycles", _counted(result["failsafe_cycles"])),
+        ("Dropped", _counted(result["dropped"])),
+        ("Cycle time", "{:.0f} us median, {:.0f} us p99".format(*np.percentile(cycle_us, [50, 99]))),
+    ]
+    return [(name, value) for name, value in rows if value]
