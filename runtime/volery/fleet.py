@@ -6,7 +6,7 @@ from zlib import crc32
 import numpy as np
 
 from volery.errors import InputError
-from volery.limits import derive_limits
+from volery.limits import PLAN_STEPS, derive_limits
 from volery.link.packet import NOBODY, WITNESSES
 from volery.mission.itinerary import formation_offsets, itineraries
 from volery.mission.schema import Mission
@@ -38,6 +38,16 @@ class Fleet:
         terms = [mission.control, mission.vehicle, mission.safety, mission.link, mission.site.bounds]
         agreed = [term.model_dump_json() for term in terms] + [self.ids, (self.starts + 0.0).tolist()]
         self.tag = crc32(repr([*agreed, (self.limits.drift.round(2) + 0.0).tolist()]).encode())
+
+    @cached_property
+    def first_plans(self) -> Array:
+        """What each drone is expected to do until it says: its velocities on the straight way to its next stop."""
+        legs, limits = np.array([route[1] - route[0] for route in self.itineraries]), self.limits
+        lengths = np.maximum(np.linalg.norm(legs, axis=1, keepdims=True), 1e-9)
+        peak = np.minimum(np.sqrt(limits.thrust * lengths), limits.top_speed)
+        gained = limits.thrust * limits.plan_step_s * np.arange(1, PLAN_STEPS + 1)
+        speeds = np.clip(np.minimum(gained, peak + limits.thrust * lengths / peak - gained), 0, peak)
+        return speeds[:, :, None] * (legs / lengths)[:, None]
 
     @cached_property
     def slot_gaps(self) -> Array:

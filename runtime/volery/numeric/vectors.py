@@ -51,6 +51,15 @@ def cross(first: Vec, second: Vec) -> Vec:
 
 
 @inline_kernel
+def square_to(heading: Vec) -> Vec:
+    """A unit vector at right angles to a heading: to its right, unless it is steep or zero."""
+    level = heading.x * heading.x + heading.y * heading.y
+    if level > 0.1:
+        return unit(Vec(heading.y, -heading.x, 0.0))
+    return unit(Vec(heading.z, 0.0, -heading.x)) if heading.z != 0.0 else Vec(0.0, -1.0, 0.0)
+
+
+@inline_kernel
 def into_box(point: Vec, low: Vec, high: Vec) -> Vec:
     return Vec(clamp(point.x, low.x, high.x), clamp(point.y, low.y, high.y), clamp(point.z, low.z, high.z))
 

@@ -95,24 +95,38 @@ def _way_out(planes: Planes) -> Vec:
 
 
 @kernel
+def _inside_a_margin(limits: Limits, body: Body, guard: Guard, braking: Vec, wanted: Vec, attempt: int) -> Vec:
+    """What is left to try in a peer's margin: fly on straight, swerve while slowing, or back away."""
+    velocity, away = vec(body.lead_velocity), _way_out(guard.planes)
+    heading = unit(velocity)
+    aside = unit(away - heading * (away @ heading)) * limits.thrust
+    if attempt == 0:
+        return at_most(heading * (wanted @ heading) + aside * max(wanted @ aside / limits.thrust**2, _PUSH_SHARE), limits.thrust)
+    if attempt == 1:
+        return heading * (wanted @ heading)
+    if attempt == 2:
+        return braking * 0.94 + aside * 0.33
+    return at_most((away * (2.0 * limits.creep_speed) - velocity) * (1.0 / limits.cycle_s), limits.thrust)
+
+
+@kernel
 def _filter(limits: Limits, body: Body, peers: Table[Peer], guard: Guard, wanted: Vec) -> tuple[bool, Vec]:
     """The certified control nearest to the wanted one, if there is any."""
     braking = _braking(limits, body, guard)
     for push_share in (_PUSH_SHARE, 0.0):
         _linearise(limits, body, guard, push_share)
         guard.binding, control = nearest_feasible(guard.rows, guard.planes.count, limits.thrust, wanted)
-        if guard.binding == INFEASIBLE:
-            continue
-        for share in (1.0, 0.5):
-            proposal = _within_limits(limits, body, braking + (control - braking) * share)
+        proposal = _within_limits(limits, body, control)
+        if guard.binding != INFEASIBLE and is_certified(limits, body, peers, guard.planes, proposal):
+            return True, proposal
+    guard.binding = _tightest(guard.planes)
+    if norm(_way_out(guard.planes)) > TINY:
+        for attempt in range(0 if norm(vec(body.lead_velocity)) > 2.0 * limits.creep_speed else 3, 4):
+            proposal = _within_limits(limits, body, _inside_a_margin(limits, body, guard, braking, wanted, attempt))
             if is_certified(limits, body, peers, guard.planes, proposal):
                 return True, proposal
-    away = _way_out(guard.planes)
-    parting = at_most(
-        (away * (2.0 * limits.creep_speed) - vec(body.lead_velocity)) * (1.0 / limits.cycle_s), limits.thrust
-    )
-    proposal = _within_limits(limits, body, parting)
-    return norm(away) > TINY and is_certified(limits, body, peers, guard.planes, proposal), proposal
+    proposal = _within_limits(limits, body, (braking + control) * 0.5)
+    return is_certified(limits, body, peers, guard.planes, proposal), proposal
 
 
 @kernel

@@ -33,21 +33,35 @@ def _recedes(limits: Limits, peer: Peer, margin_m: float, before: Vec, after: Ve
 
 
 @kernel
+def _is_clear(limits: Limits, peer: Peer, margin_m: float, start: Vec, end: Vec) -> bool:
+    normal, limit_m = dividing_plane(limits, peer, start, end)
+    return max(normal @ start, normal @ end) <= limit_m - margin_m
+
+
+@kernel
 def _withdraws(limits: Limits, peer: Peer, margin_m: float, now: Hull, then: Hull) -> bool:
-    """Inside a peer's margin: the rear of the segment recedes from the peer, and the rest is clear of it."""
+    """The rear of the segment recedes from the peer, and the rest is clear of it."""
     creeping = norm(then.position - now.position) < limits.creep_speed * limits.cycle_s
     if not (creeping or _recedes(limits, peer, margin_m, now.position, then.position)):
         return False
     for share in (0.25, 0.5, 1.0):
         before = now.position + (now.stop - now.position) * share
         after = then.position + (then.stop - then.position) * share
-        if _recedes(limits, peer, margin_m, before, after):
-            if share == 1.0:
-                return True
-            normal, limit_m = dividing_plane(limits, peer, after, then.stop)
-            if max(normal @ after, normal @ then.stop) <= limit_m - margin_m:
-                return True
+        if _recedes(limits, peer, margin_m, before, after) and (share == 1.0 or _is_clear(limits, peer, margin_m, after, then.stop)):
+            return True
     return False
+
+
+@kernel
+def _slides_past(limits: Limits, peer: Peer, margin_m: float, now: Hull, then: Hull) -> bool:
+    """The segment keeps its line or swings away from the peer, and any new length at its tip is clear."""
+    heading, moved = unit(now.stop - now.lead), then.stop - now.stop
+    swung = then.stop - heading * (moved @ heading)
+    if norm(swung - now.stop) > _ROUNDING_M:
+        for point in (now.position, now.stop):
+            if not _recedes(limits, peer, margin_m, point, point + (swung - now.stop)):
+                return False
+    return moved @ heading <= 0.0 or _is_clear(limits, peer, margin_m, swung, then.stop)
 
 
 @kernel
@@ -59,7 +73,8 @@ def is_certified(limits: Limits, body: Body, peers: Table[Peer], planes: Planes,
         if gap_m >= 0.0:
             continue
         if plane.kind == PEER:
-            if not _withdraws(limits, peers[plane.source], plane.margin_m, now, then):
+            peer, margin_m = peers[plane.source], plane.margin_m
+            if not (_withdraws(limits, peer, margin_m, now, then) or _slides_past(limits, peer, margin_m, now, then)):
                 return False
         elif not _comes_no_nearer(vec(plane.normal), plane.limit_m, now, then):
             return False

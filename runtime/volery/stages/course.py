@@ -10,7 +10,7 @@ from volery.map.field import SiteField, bounds_slack, nearest_shape, slack
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table, column, many
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import norm, put, unit, vec
+from volery.numeric.vectors import cross, norm, put, square_to, unit, vec
 from volery.stages.state import Body, Course, Node
 from volery.stages.steering import corner_speed
 
@@ -19,6 +19,7 @@ _SHORTCUT_SHARE = 0.8  # of the path's slack, that a shortcut must keep
 _PROGRESS_SEPARATIONS = 0.3
 _STUCK_HORIZONS = 3.0
 _LOOKS_A_CYCLE = 3
+_LANE_SEPARATIONS = 1.5
 
 
 def make_path(limits: Limits, atlas: Atlas, corners: Array) -> Table[Node]:
@@ -35,6 +36,7 @@ def make_path(limits: Limits, atlas: Atlas, corners: Array) -> Table[Node]:
     slacks = np.repeat([atlas.slack_m(*leg) for leg in zip(corners, corners[1:], strict=False)], counts)
     column(path, "slack_m")[:] = np.minimum(np.append(slacks, np.inf), np.append(np.inf, slacks))
     _limit_speeds(limits, path)
+    _find_narrows(limits, atlas.site, path)
     return path
 
 
@@ -48,6 +50,27 @@ def _limit_speeds(limits: Limits, path: Table[Node]) -> None:
         if index > 0:
             before = unit(vec(node.point) - vec(path[index - 1].point))
             passing = min(passing, corner_speed(limits.thrust, node.slack_m, before, unit(onward)))
+
+
+@kernel
+def _has_passing_lane(limits: Limits, site: SiteField, start: Vec, end: Vec) -> bool:
+    heading = unit(end - start)
+    right = square_to(heading)
+    for turn in range(8):
+        angle = turn * math.pi / 4.0
+        aside = (right * math.cos(angle) + cross(right, heading) * math.sin(angle)) * (_LANE_SEPARATIONS * limits.separation_m)
+        if bounds_slack(site, start + aside) > 0.0 and min(slack(site, start + aside, end + aside, 0.0), slack(site, start, start + aside, 0.0)) >= 0.0:
+            return True
+    return False
+
+
+@kernel
+def _find_narrows(limits: Limits, site: SiteField, path: Table[Node]) -> None:
+    path[len(path) - 1].to_narrows_m = math.inf
+    for index in range(len(path) - 2, -1, -1):
+        start, end = vec(path[index].point), vec(path[index + 1].point)
+        wide = _has_passing_lane(limits, site, start, end)
+        path[index].to_narrows_m = path[index + 1].to_narrows_m + norm(end - start) if wide else 0.0
 
 
 @kernel

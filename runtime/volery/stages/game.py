@@ -13,7 +13,7 @@ from volery.numeric.dice import in_ball, uniform
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, many
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import at_most, clamp, cross, norm, put, unit, vec
+from volery.numeric.vectors import at_most, cross, norm, put, unit, vec
 from volery.route.observation import MOVES
 from volery.stages.rivals import Rivals, line_up, settle_ranks
 from volery.stages.rollout import Situation, roll_out
@@ -29,18 +29,25 @@ from volery.stages.state import (
     Peer,
 )
 from volery.stages.steering import path_velocity
-from volery.stages.utility import Utility, default_utility
+from volery.stages.utility import Utility, open_utility, tight_utility
 
 TRIALS = 8
 _PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
-_LEAST_COURTESY = 0.02
+_JAM_STEPS = 4.0  # plan steps without progress
+_HOVER_LAG_S = 2.0
 _GOLDEN_RATIO = 0.6180339887  # its multiples spread evenly, so drones with near ids get far values
 
 
 class Game(Record):
-    utility: Utility
+    utilities: Annotated[Table[Utility], Utility, 2]  # for the open, and for tight places
     rivals: Rivals
     trial_plan: Annotated[Array, "f8", PLAN_STEPS, 3]
+
+
+@kernel
+def _is_tight(limits: Limits, course: Course, path: Table[Node]) -> bool:
+    narrows_soon = path[course.nearest].to_narrows_m < PLAN_STEPS * limits.plan_step_s * limits.top_speed
+    return narrows_soon or course.arrived or course.stalled_s > _JAM_STEPS * limits.plan_step_s
 
 
 @kernel
@@ -92,7 +99,7 @@ def _convention(now: Situation, own: Own, direct: Vec) -> Vec:
 def _bonus_rate(now: Situation, lean: Vec, direct: Vec, wanted: Vec) -> float:
     top = now.limits.top_speed
     slowing = max(norm(direct) - norm(wanted), 0.0) / top
-    return at_most((wanted - direct) * (1.0 / top), 0.5) @ lean - now.utility.slowing * slowing
+    return at_most((wanted - direct) * (1.0 / top), 0.5) @ lean - now.utility.slowing * slowing - now.utility.effort * norm(wanted) / top
 
 
 @kernel
@@ -113,20 +120,16 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
         return
     stake = intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s)
     lean = _convention(now, own, direct)
+    habit_s = now.utility.habit * limits.plan_step_s
     best, best_duration_s = direct, -math.inf
-    best_s += now.utility.habit * limits.plan_step_s * _change(now, held, direct, direct, 0.0)
+    best_s += habit_s * _change(now, held, direct, direct, 0.0)
     for trial in range(-1 if held.until_s > now_s else 0, TRIALS):
         wanted, duration_s = vec(held.velocity), min(held.until_s - now_s, PLAN_STEPS * limits.plan_step_s)
         if trial >= 0:
             wanted, duration_s = _propose(now, own, direct, lean, trial)
             wanted = within_speed_limit(limits, wanted, now.course.speed_share)
         credit_s = stake * duration_s * _bonus_rate(now, lean, direct, wanted)
-        credit_s -= (
-            now.utility.habit
-            * limits.plan_step_s
-            * (trial >= 0)
-            * _change(now, held, direct, wanted, duration_s)
-        )
+        credit_s -= habit_s * (trial >= 0) * _change(now, held, direct, wanted, duration_s)
         cost_s, conflict_s = roll_out(now, wanted, duration_s, best_s + credit_s, scratch)
         if cost_s - credit_s < best_s:
             best, best_duration_s, best_s, intent.conflict_s = (
@@ -144,11 +147,13 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
 @kernel
 def _direct_velocity(limits: Limits, body: Body, course: Course, path: Table[Node]) -> Vec:
     """Follow the path. The drone trails its lead point, so the lead overshoots the goal to draw it in sooner."""
-    lead = vec(body.lead)
+    lead, lag_s = vec(body.lead), 2.0 * limits.settle_s
+    if course.arrived and course.remaining_m < 3.0 * body.sigma_m:  # do not chase the estimate's noise
+        lag_s = max(lag_s, _HOVER_LAG_S)
     if course.target == len(path) - 1 and limits.lag_s > 2.0 * limits.settle_s:
         behind = vec(path[course.target].point) - vec(body.position)
         lead -= at_most(behind * _OVERSHOOT, _MOST_OVERSHOOT * limits.thrust * limits.lag_s**2)
-    velocity = path_velocity(limits, path, course.target, lead, course.speed_share, 2.0 * limits.settle_s)
+    velocity = path_velocity(limits, path, course.target, lead, vec(body.lead_velocity), course.speed_share, lag_s)
     return within_speed_limit(limits, velocity + vec(course.pull), 1.0)
 
 
@@ -159,17 +164,16 @@ _OVERSHOOT, _MOST_OVERSHOOT = 0.6, 0.3
 def _play(
     memory: Memory, peers: Table[Peer], order: Array, site: SiteField, tables: Table[Game], path: Table[Node]
 ) -> None:
-    own, utility, rivals, scratch = memory[0], tables[0].utility, tables[0].rivals, tables[0].trial_plan
+    own, rivals, scratch = memory[0], tables[0].rivals, tables[0].trial_plan
     limits, body, course, contact = own.limits, own.body, own.course, own.contact
     field, intent = own.mean_field, own.intent
+    utility = tables[0].utilities[int(_is_tight(limits, course, path))]
     tracked, mean = order[: contact.count], Vec(0.0, 0.0, 0.0)
     for step in range(PLAN_STEPS):
         mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
     line_up(limits, utility, body, contact, peers, tracked, field, mean, rivals)
-    patience = clamp(1.5 - course.stalled_s / (0.25 * PLAN_STEPS * limits.plan_step_s), 0.0, 1.0)
-    courtesy = max(utility.courtesy * patience, _LEAST_COURTESY)
     intent.priority = settle_ranks(
-        limits, body, peers, tracked, rivals, _own_priority(limits, contact, course), courtesy
+        limits, body, peers, tracked, rivals, _own_priority(limits, contact, course), utility.courtesy
     )
 
     direct = _direct_velocity(limits, body, course, path)
@@ -181,8 +185,8 @@ def _play(
 class GameStage:
     def __init__(self, drone: Drone) -> None:
         game = many(Game, 1)
-        game[0].utility = default_utility()
-        self._drone, self.utility = drone, game[0].utility
+        self._drone, self.utilities = drone, game[0].utilities
+        self.utilities[0], self.utilities[1] = open_utility(), tight_utility()
         self._inputs = drone.memory, drone.peers, drone.order, drone.site, game
 
     def run(self) -> None:

@@ -123,7 +123,7 @@ def _take_receipts(
 
 @kernel
 def _take_claim(limits: Limits, peer: Peer, packet: Packet) -> None:
-    peer.packet_time_s, peer.priority = packet.time_s, packet.priority
+    peer.packet_time_s, peer.claimed_s, peer.priority = packet.time_s, packet.time_s, packet.priority
     total = Vec(0.0, 0.0, 0.0)
     for step in range(PLAN_STEPS):
         for axis in range(3):
@@ -160,9 +160,11 @@ class PeersStage:
         drone, fleet = self._drone, self._drone.fleet
         for name in ("lost_at_s", "proof_s", "packet_time_s", "acknowledged_s"):
             column(drone.peers, name)[:] = NEVER
-        for name in ("time_s", "received_s", "relayed_s"):
+        for name in ("time_s", "received_s", "relayed_s", "claimed_s"):
             column(drone.peers, name)[:] = now_s
         column(drone.peers, "position")[:] = fleet.starts
+        column(drone.peers, "plan")[:] = fleet.first_plans * (PLAN_VELOCITY_STEPS / drone.limits.max_speed)
+        column(drone.peers, "intent")[:] = fleet.first_plans.mean(axis=1)
         column(drone.peers, "sigma_m")[:] = drone.body.sigma_m
         column(drone.peers, "witnesses")[:] = fleet.witnesses
         column(drone.peers, "lease_s")[:] = first_lease(drone.limits) * drone.limits.period_s

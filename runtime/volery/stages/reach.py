@@ -6,7 +6,7 @@ from volery.limits import Limits, stopping_offset
 from volery.link.packet import GENTLE, UNCOOPERATIVE
 from volery.numeric.jit import kernel
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import norm, segment_offset, unit, vec
+from volery.numeric.vectors import norm, segment_offset, square_to, unit, vec
 from volery.stages.state import Peer
 
 
@@ -56,7 +56,7 @@ def reach_axis(limits: Limits, peer: Peer) -> tuple[Vec, Vec, float]:
     velocity, lead_velocity = vec(peer.velocity), vec(peer.lead_velocity)
     stop = vec(peer.position) + velocity * limits.lag_s + stopping_offset(limits, lead_velocity)
     ahead = unit(lead_velocity) if norm(lead_velocity) > 1e-6 else Vec(1.0, 0.0, 0.0)
-    aside = unit(Vec(ahead.y, -ahead.x, 0.0)) if abs(ahead.z) < 0.9 else unit(Vec(ahead.z, 0.0, -ahead.x))
+    aside = square_to(ahead)
     radius_m = reach_along(limits, peer, aside) - aside @ stop
     tip = stop + ahead * max(reach_along(limits, peer, ahead) - ahead @ stop - radius_m, 0.0)
     return stop if peer.stopped else vec(peer.position) + velocity * peer.least_free_s, tip, radius_m

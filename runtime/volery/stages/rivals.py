@@ -82,7 +82,7 @@ def _is_silent(limits: Limits, peer: Peer, now_s: float) -> bool:
 
 @kernel
 def _has_claim(limits: Limits, peer: Peer, now_s: float) -> bool:
-    return now_s - peer.packet_time_s <= limits.patience_s and not peer.marks & UNCOOPERATIVE
+    return now_s - peer.claimed_s <= limits.patience_s and not peer.marks & UNCOOPERATIVE
 
 
 @kernel
@@ -104,7 +104,7 @@ def _forecast(limits: Limits, rivals: Rivals, slot: int, peer: Peer, now_s: floa
     if not _has_claim(limits, peer, now_s):
         _forecast_line(limits, rivals, slot, lead, velocity)
         return
-    steps_ago = max(now_s - peer.packet_time_s, 0.0) / limits.plan_step_s
+    steps_ago = max(now_s - peer.claimed_s, 0.0) / limits.plan_step_s
     scale = limits.max_speed / PLAN_VELOCITY_STEPS
     for step in range(PLAN_STEPS):
         knot = min(int(steps_ago) + step, PLAN_STEPS - 1)

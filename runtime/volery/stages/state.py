@@ -60,6 +60,7 @@ class Peer(Record):
 
     packet_time_s: float  # of its own newest packet, which holds the next fields
     acknowledged_s: float  # the newest state of ours that it has
+    claimed_s: float
     priority: float
     plan: Annotated[Array, "i1", PLAN_STEPS, 3]
     intent: Triple  # the mean velocity of its plan
@@ -108,6 +109,7 @@ class Node(Record):
     slack_m: float  # of the leg that it lies on
     speed: float  # the fastest from which the corners ahead can be made
     next_corner: int
+    to_narrows_m: float  # to the next stretch where two drones cannot pass
 
 
 class Course(Record):

@@ -15,6 +15,7 @@ class Utility(Record):
     cluster: float  # the weight of a far peer, seen in its cluster
     obstacle: float  # as nearness, for the map
     slowing: float  # charged for each second of a manoeuvre at no speed: a queue holds up others too
+    effort: float  # charged for each second of a manoeuvre at top speed
     right_hand: float  # bonuses for each second of a manoeuvre in a crowd: for passing on the right,
     layer: float  # for climbing or sinking to the drone's own layer,
     flow: float  # for moving with the density flow,
@@ -24,7 +25,8 @@ class Utility(Record):
     stretch: float  # plan steps of travel added to each stopping segment, to cover the time between steps
 
 
-def default_utility() -> Utility:
+def open_utility() -> Utility:
+    """For open air, where it pays to keep moving and to spread out early."""
     return one(
         Utility,
         nearness=10.0,
@@ -42,4 +44,24 @@ def default_utility() -> Utility:
         crowd=5.1,
         habit=1.1,
         stretch=0.17,
+    )
+
+
+def tight_utility() -> Utility:
+    """For doors, jams and parked drones, where one goes and the others wait their turn."""
+    return one(
+        Utility,
+        nearness=30.0,
+        discount=0.9,
+        berth=0.1,
+        age_share=1.0,
+        courtesy=0.02,
+        cluster=0.0,
+        obstacle=10.0,
+        effort=0.15,
+        right_hand=0.05,
+        advice=0.1,
+        crowd=1.0,
+        habit=0.3,
+        stretch=0.2,
     )
