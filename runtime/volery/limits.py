@@ -13,9 +13,10 @@ from volery.numeric.vectors import TINY, clamp, norm, vec
 
 SIGMAS = 5.0  # the position error that the margin covers, in standard deviations
 BRAKING_SHARE = 0.92  # of the thrust, counted on for braking; the rest corrects errors on the way
-TRACKING_SHARE = 0.02  # of the separation or clearance, kept for the error in following a command
+_TRACKING_SHARE = 0.02  # of the separation, kept for the error in following a command
 USUAL_SIGMA_SHARE = 0.04  # of the separation: the position error for which the speed cap is stated
 PLAN_STEPS = 12
+_CYCLES_TO_TOP_SPEED = 6  # at least: with more thrust, one cycle is too coarse a step to steer by
 
 
 class Limits(Record):
@@ -34,7 +35,7 @@ class Limits(Record):
     creep_speed: float  # slow enough to count as standing
     separation_m: float
     vertical_separation_m: float
-    clearance_m: float
+    tracking_m: float  # the margin for commands that are not followed exactly
     arrival_m: float
     period_s: float  # between broadcasts
     clock_error_s: float
@@ -84,7 +85,8 @@ def usual_spacing_m(limits: Limits) -> float:
 
 def derive_limits(mission: Mission) -> Limits:
     vehicle, link, bounds = mission.vehicle, mission.link, mission.site.bounds
-    thrust, lag_s = vehicle.max_accel, max(vehicle.response_time, 1e-4)
+    cycle_s, lag_s = 1 / mission.control.rate_hz, max(vehicle.response_time, 1e-4)
+    thrust = min(vehicle.max_accel, vehicle.max_speed / (_CYCLES_TO_TOP_SPEED * cycle_s))
     if vehicle.max_jerk and 2 * thrust / vehicle.max_jerk > lag_s:
         # A lag of 2 thrust / jerk keeps even a full reversal in bounds. Less thrust then stops sooner.
         thrust = min(
@@ -94,10 +96,10 @@ def derive_limits(mission: Mission) -> Limits:
     covered = len(mission.drones) == 1 or link.range >= math.dist(bounds.min, bounds.max)
     limits = one(
         Limits,
-        cycle_s=1 / mission.control.rate_hz,
+        cycle_s=cycle_s,
         vehicle_lag_s=max(vehicle.response_time, 1e-4),
         lag_s=lag_s,
-        settle_s=max(2 / mission.control.rate_hz, 0.04 * vehicle.max_speed / thrust),
+        settle_s=max(2 * cycle_s, 0.04 * vehicle.max_speed / thrust),
         thrust=thrust,
         braking=BRAKING_SHARE * thrust,
         max_speed=vehicle.max_speed,
@@ -107,7 +109,9 @@ def derive_limits(mission: Mission) -> Limits:
         top_speed=vehicle.max_speed,
         separation_m=mission.safety.separation,
         vertical_separation_m=mission.vertical_separation_m,
-        clearance_m=mission.safety.clearance,
+        # The second term covers what an autopilot's velocity loop adds to a command within one cycle.
+        tracking_m=_TRACKING_SHARE * mission.safety.separation
+        + 0.5 * thrust * cycle_s * (cycle_s + 0.2 * lag_s),
         arrival_m=mission.arrival_radius_m,
         period_s=1 / link.rate_hz,
         clock_error_s=link.clock_error,
@@ -126,12 +130,12 @@ def derive_limits(mission: Mission) -> Limits:
 
 @kernel
 def peer_margin_m(limits: Limits, sigma_m: float, peer_sigma_m: float) -> float:
-    return SIGMAS * math.hypot(sigma_m, peer_sigma_m) + TRACKING_SHARE * limits.separation_m
+    return SIGMAS * math.hypot(sigma_m, peer_sigma_m) + limits.tracking_m
 
 
 @kernel
 def map_margin_m(limits: Limits, sigma_m: float) -> float:
-    return SIGMAS * sigma_m + TRACKING_SHARE * max(limits.clearance_m, limits.separation_m)
+    return SIGMAS * sigma_m + limits.tracking_m
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from volery.fleet import fleet_of
-from volery.limits import TRACKING_SHARE, map_margin_m, peer_margin_m
+from volery.limits import map_margin_m, peer_margin_m
 from volery.mission.schema import Mission
 from volery.numeric.records import one
 from volery.numeric.vec_type import Vec
@@ -15,7 +15,7 @@ from volery_sim.navigation import position_error_m
 def margins_m(mission: Mission) -> dict[str, float]:
     """What is kept beyond the separation, ahead of a peer at top speed whose packet has the usual age."""
     limits, sigma_m = fleet_of(mission).limits, position_error_m(mission)
-    velocity, tracking_m = (limits.top_speed, 0, 0), TRACKING_SHARE * limits.separation_m
+    velocity, tracking_m = (limits.top_speed, 0, 0), limits.tracking_m
 
     def ahead_m(free_s: float) -> float:
         peer = one(Peer, velocity=velocity, lead_velocity=velocity, most_free_s=free_s)

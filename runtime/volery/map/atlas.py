@@ -39,6 +39,7 @@ class Atlas:
         self.berths_m = [share * mission.safety.separation for share in BERTHS]
         self._spacing_m = 0.5 * mission.safety.separation
         self._stops = np.vstack(itineraries(mission))
+        self._rehearsed = False
         self._paths: dict[bytes, Array | None] = {}
 
     @cached_property
@@ -51,9 +52,11 @@ class Atlas:
         field = self.lattice.slack
         return [voxel_flags(field.shape, np.argwhere(field < berth)) for berth in self.berths_m]
 
-    @cached_property
-    def _finder(self) -> PathFinder:
-        return PathFinder(self.lattice.slack.shape)
+    def rehearse(self) -> None:
+        """Build now whatever a replan needs, so that no cycle has to wait for it."""
+        if not self._rehearsed:
+            self._rehearsed = True
+            self._search(self._stops[0], self._stops[0])
 
     def name_of(self, index: int) -> str:
         """The mission's key for a shape."""
@@ -85,7 +88,7 @@ class Atlas:
         return self._paths[key]
 
     def _search(self, start: Array, goal: Array) -> Array | None:
-        search = PathSearch(self, self._finder, start, goal)
+        search = PathSearch(self, start, goal)
         while not search.advance(1 << 14):
             pass
         return search.path
@@ -97,14 +100,14 @@ class PathSearch:
     def __init__(
         self,
         atlas: Atlas,
-        finder: PathFinder,
         start: Array,
         goal: Array,
         least_berth_m: float = 0.0,
         avoid: Iterable[tuple[Array, float]] = (),
     ) -> None:
         """`avoid` holds the centres and radii of balls to treat as obstacles."""
-        self._atlas, self._finder, self._start, self._goal = atlas, finder, start, goal
+        self._atlas, self._start, self._goal = atlas, start, goal
+        self._finder = PathFinder(atlas.lattice.slack.shape)
         self._levels = [
             level for level, berth in enumerate(atlas.berths_m) if berth >= least_berth_m or not level
         ]

@@ -15,8 +15,8 @@ from volery.numeric.jit import kernel
 from volery.numeric.qp import INFEASIBLE, UNCONSTRAINED, Row, nearest_feasible
 from volery.numeric.records import Array, Record, Table, Triple, many
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import TINY, at_most, norm, put, unit, vec
-from volery.stages.certificate import is_certified
+from volery.numeric.vectors import TINY, at_most, nearest_on_segment, norm, put, unit, vec
+from volery.stages.certificate import has_trail, is_certified
 from volery.stages.estimate import lagged
 from volery.stages.planes import BOUND, MAX_PLANES, PEER, Planes, add_peer_planes, add_site_planes
 from volery.stages.state import Body, Drone, Memory, Peer
@@ -95,13 +95,18 @@ def _way_out(planes: Planes) -> Vec:
 
 
 @kernel
-def _inside_a_margin(limits: Limits, body: Body, guard: Guard, braking: Vec, wanted: Vec, attempt: int) -> Vec:
+def _inside_a_margin(
+    limits: Limits, body: Body, guard: Guard, braking: Vec, wanted: Vec, attempt: int
+) -> Vec:
     """What is left to try in a peer's margin: fly on straight, swerve while slowing, or back away."""
     velocity, away = vec(body.lead_velocity), _way_out(guard.planes)
     heading = unit(velocity)
     aside = unit(away - heading * (away @ heading)) * limits.thrust
     if attempt == 0:
-        return at_most(heading * (wanted @ heading) + aside * max(wanted @ aside / limits.thrust**2, _PUSH_SHARE), limits.thrust)
+        return at_most(
+            heading * (wanted @ heading) + aside * max(wanted @ aside / limits.thrust**2, _PUSH_SHARE),
+            limits.thrust,
+        )
     if attempt == 1:
         return heading * (wanted @ heading)
     if attempt == 2:
@@ -110,9 +115,30 @@ def _inside_a_margin(limits: Limits, body: Body, guard: Guard, braking: Vec, wan
 
 
 @kernel
+def _back_out(limits: Limits, body: Body, peers: Table[Peer], planes: Planes) -> tuple[bool, Vec]:
+    """Whether the drone is in a parked peer's reach with a trail to leave by, and the control that follows it."""
+    lead = vec(body.lead)
+    for index in range(planes.count):
+        plane = planes.items[index]
+        if plane.kind == PEER and plane.gap_m < 0.0 and has_trail(limits, peers[plane.source]):
+            tail, tip = vec(peers[plane.source].trail[0]), vec(peers[plane.source].trail[1])
+            foot = nearest_on_segment(lead, tail, tip)
+            velocity = at_most((tail - foot) * _ANCHOR_RATE, 0.15 * limits.top_speed) + (foot - lead) * (
+                0.5 / limits.settle_s
+            )
+            control = (velocity - vec(body.lead_velocity)) * (1.0 / limits.settle_s)
+            return norm(tail - foot) > 0.1 * limits.separation_m, at_most(control, limits.thrust)
+    return False, lead
+
+
+@kernel
 def _filter(limits: Limits, body: Body, peers: Table[Peer], guard: Guard, wanted: Vec) -> tuple[bool, Vec]:
     """The certified control nearest to the wanted one, if there is any."""
     braking = _braking(limits, body, guard)
+    trapped, proposal = _back_out(limits, body, peers, guard.planes)
+    if trapped and is_certified(limits, body, peers, guard.planes, _within_limits(limits, body, proposal)):
+        guard.binding = _tightest(guard.planes)
+        return True, _within_limits(limits, body, proposal)
     for push_share in (_PUSH_SHARE, 0.0):
         _linearise(limits, body, guard, push_share)
         guard.binding, control = nearest_feasible(guard.rows, guard.planes.count, limits.thrust, wanted)
@@ -122,7 +148,9 @@ def _filter(limits: Limits, body: Body, peers: Table[Peer], guard: Guard, wanted
     guard.binding = _tightest(guard.planes)
     if norm(_way_out(guard.planes)) > TINY:
         for attempt in range(0 if norm(vec(body.lead_velocity)) > 2.0 * limits.creep_speed else 3, 4):
-            proposal = _within_limits(limits, body, _inside_a_margin(limits, body, guard, braking, wanted, attempt))
+            proposal = _within_limits(
+                limits, body, _inside_a_margin(limits, body, guard, braking, wanted, attempt)
+            )
             if is_certified(limits, body, peers, guard.planes, proposal):
                 return True, proposal
     proposal = _within_limits(limits, body, (braking + control) * 0.5)

@@ -7,13 +7,14 @@ from volery.limits import Limits, stopping_offset
 from volery.numeric.jit import kernel
 from volery.numeric.records import Table
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import norm, unit, vec
+from volery.numeric.vectors import nearest_on_segment, norm, unit, vec
 from volery.stages.estimate import lagged
 from volery.stages.planes import PEER, Hull, Planes, extent_along, hull_of
 from volery.stages.reach import dividing_plane, reach_along, squashed
 from volery.stages.state import Body, Peer
 
 _ROUNDING_M = 1e-9
+_TRAIL_SHARE = 0.25  # of the margin: how closely a trail must be followed
 
 
 @kernel
@@ -47,7 +48,9 @@ def _withdraws(limits: Limits, peer: Peer, margin_m: float, now: Hull, then: Hul
     for share in (0.25, 0.5, 1.0):
         before = now.position + (now.stop - now.position) * share
         after = then.position + (then.stop - then.position) * share
-        if _recedes(limits, peer, margin_m, before, after) and (share == 1.0 or _is_clear(limits, peer, margin_m, after, then.stop)):
+        if _recedes(limits, peer, margin_m, before, after) and (
+            share == 1.0 or _is_clear(limits, peer, margin_m, after, then.stop)
+        ):
             return True
     return False
 
@@ -56,12 +59,36 @@ def _withdraws(limits: Limits, peer: Peer, margin_m: float, now: Hull, then: Hul
 def _slides_past(limits: Limits, peer: Peer, margin_m: float, now: Hull, then: Hull) -> bool:
     """The segment keeps its line or swings away from the peer, and any new length at its tip is clear."""
     heading, moved = unit(now.stop - now.lead), then.stop - now.stop
+    if (then.stop - then.lead) @ heading <= 0.0:  # turning back takes new ground at the other end
+        return False
     swung = then.stop - heading * (moved @ heading)
     if norm(swung - now.stop) > _ROUNDING_M:
         for point in (now.position, now.stop):
             if not _recedes(limits, peer, margin_m, point, point + (swung - now.stop)):
                 return False
     return moved @ heading <= 0.0 or _is_clear(limits, peer, margin_m, swung, then.stop)
+
+
+@kernel
+def has_trail(limits: Limits, peer: Peer) -> bool:
+    """Whether a peer has not moved since it was last bound to keep clear of our recorded stopping segment."""
+    return (
+        peer.stopped
+        and peer.restart_m == 0.0
+        and peer.trail_s >= peer.time_s + peer.lease_s + limits.clock_error_s
+    )
+
+
+@kernel
+def _keeps_to_trail(limits: Limits, peer: Peer, margin_m: float, then: Hull) -> bool:
+    """The way out for a drone that stopped where a silent peer might be: back along its own line."""
+    for point in (then.lead, then.stop):
+        if (
+            norm(nearest_on_segment(point, vec(peer.trail[0]), vec(peer.trail[1])) - point)
+            > _TRAIL_SHARE * margin_m
+        ):
+            return False
+    return has_trail(limits, peer)
 
 
 @kernel
@@ -74,7 +101,11 @@ def is_certified(limits: Limits, body: Body, peers: Table[Peer], planes: Planes,
             continue
         if plane.kind == PEER:
             peer, margin_m = peers[plane.source], plane.margin_m
-            if not (_withdraws(limits, peer, margin_m, now, then) or _slides_past(limits, peer, margin_m, now, then)):
+            if not (
+                _withdraws(limits, peer, margin_m, now, then)
+                or _slides_past(limits, peer, margin_m, now, then)
+                or _keeps_to_trail(limits, peer, margin_m, then)
+            ):
                 return False
         elif not _comes_no_nearer(vec(plane.normal), plane.limit_m, now, then):
             return False

@@ -17,7 +17,7 @@ from volery.stages.steering import corner_speed
 AT_END, OFF_PATH, STALLED, TRESPASSING = 1, 2, 4, 8  # what `follow` reports
 _SHORTCUT_SHARE = 0.8  # of the path's slack, that a shortcut must keep
 _PROGRESS_SEPARATIONS = 0.3
-_STUCK_HORIZONS = 3.0
+_STUCK_HORIZONS = 2.0
 _LOOKS_A_CYCLE = 3
 _LANE_SEPARATIONS = 1.5
 
@@ -58,8 +58,14 @@ def _has_passing_lane(limits: Limits, site: SiteField, start: Vec, end: Vec) -> 
     right = square_to(heading)
     for turn in range(8):
         angle = turn * math.pi / 4.0
-        aside = (right * math.cos(angle) + cross(right, heading) * math.sin(angle)) * (_LANE_SEPARATIONS * limits.separation_m)
-        if bounds_slack(site, start + aside) > 0.0 and min(slack(site, start + aside, end + aside, 0.0), slack(site, start, start + aside, 0.0)) >= 0.0:
+        aside = (right * math.cos(angle) + cross(right, heading) * math.sin(angle)) * (
+            _LANE_SEPARATIONS * limits.separation_m
+        )
+        if (
+            bounds_slack(site, start + aside) > 0.0
+            and min(slack(site, start + aside, end + aside, 0.0), slack(site, start, start + aside, 0.0))
+            >= 0.0
+        ):
             return True
     return False
 

@@ -99,7 +99,11 @@ def _convention(now: Situation, own: Own, direct: Vec) -> Vec:
 def _bonus_rate(now: Situation, lean: Vec, direct: Vec, wanted: Vec) -> float:
     top = now.limits.top_speed
     slowing = max(norm(direct) - norm(wanted), 0.0) / top
-    return at_most((wanted - direct) * (1.0 / top), 0.5) @ lean - now.utility.slowing * slowing - now.utility.effort * norm(wanted) / top
+    return (
+        at_most((wanted - direct) * (1.0 / top), 0.5) @ lean
+        - now.utility.slowing * slowing
+        - now.utility.effort * norm(wanted) / top
+    )
 
 
 @kernel
@@ -153,7 +157,9 @@ def _direct_velocity(limits: Limits, body: Body, course: Course, path: Table[Nod
     if course.target == len(path) - 1 and limits.lag_s > 2.0 * limits.settle_s:
         behind = vec(path[course.target].point) - vec(body.position)
         lead -= at_most(behind * _OVERSHOOT, _MOST_OVERSHOOT * limits.thrust * limits.lag_s**2)
-    velocity = path_velocity(limits, path, course.target, lead, vec(body.lead_velocity), course.speed_share, lag_s)
+    velocity = path_velocity(
+        limits, path, course.target, lead, vec(body.lead_velocity), course.speed_share, lag_s
+    )
     return within_speed_limit(limits, velocity + vec(course.pull), 1.0)
 
 

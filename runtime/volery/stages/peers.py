@@ -158,7 +158,7 @@ class PeersStage:
     def begin(self, now_s: float) -> None:
         """Until it is heard, each peer is at its start, under the first promise that the mission implies."""
         drone, fleet = self._drone, self._drone.fleet
-        for name in ("lost_at_s", "proof_s", "packet_time_s", "acknowledged_s"):
+        for name in ("lost_at_s", "proof_s", "trail_s", "packet_time_s", "acknowledged_s"):
             column(drone.peers, name)[:] = NEVER
         for name in ("time_s", "received_s", "relayed_s", "claimed_s"):
             column(drone.peers, name)[:] = now_s

@@ -7,9 +7,8 @@ import numpy as np
 
 from volery.errors import InputError
 from volery.failsafe import Action, Cause
-from volery.limits import PLAN_STEPS, Limits, map_margin_m
+from volery.limits import PLAN_STEPS, Limits, map_margin_m, usual_spacing_m
 from volery.link.packet import UNCOOPERATIVE
-from volery.map.astar import PathFinder
 from volery.map.atlas import PathSearch
 from volery.map.field import SiteField, bounds_slack, slack
 from volery.numeric.jit import kernel
@@ -77,20 +76,10 @@ class PriorStage:
                     f"Drone {drone.fleet.ids[drone.place]} has no path to {goal.tolist()}. Move that place."
                 )
             self._legs.append(corners)
-        # Whatever a replan needs is built now, so that no cycle has to wait for it.
-        self._finder = PathFinder(drone.atlas.grids[0].shape) if len(drone.site.shapes) else None
+        drone.atlas.rehearse()
         self._search: PathSearch | None = None
         self._action, self._replanned_s, self._detour = Action.FLY, -math.inf, False
         self._next_leg()
-        if self._finder:
-            self._rehearse(self._finder)
-
-    def _rehearse(self, finder: PathFinder) -> None:
-        """Compile or load the kernels of a replan."""
-        start = self._drone.body.position
-        search = PathSearch(self._drone.atlas, finder, start, start)
-        while not search.advance(EXPANSIONS_A_CYCLE):
-            pass
 
     def _next_leg(self) -> None:
         corners = self._legs.popleft()
@@ -120,11 +109,11 @@ class PriorStage:
     def _replan(self, avoid: list[tuple[Array, float]]) -> None:
         drone, start = self._drone, self._drone.body.stop.copy()
         self._replanned_s, self._detour = drone.body.time_s, bool(avoid)
-        if self._finder is None or (not avoid and drone.atlas.is_open(start, self.goal)):
+        if not avoid and drone.atlas.is_open(start, self.goal):
             self._set_path(np.array([start, self.goal]))
         else:
             least_berth_m = map_margin_m(drone.limits, drone.body.sigma_m)
-            self._search = PathSearch(drone.atlas, self._finder, start, self.goal, least_berth_m, avoid)
+            self._search = PathSearch(drone.atlas, start, self.goal, least_berth_m, avoid)
 
     def _immovable_peers(self) -> list[tuple[Array, float]]:
         """Balls that cover the peers that will not make way."""
@@ -134,9 +123,18 @@ class PriorStage:
             if peer.stopped or peer.marks & UNCOOPERATIVE:
                 tail, tip, radius_m = reach_axis(drone.limits, peer)
                 centre, length_m = (tail + tip) * 0.5, math.sqrt((tip - tail) @ (tip - tail))
-                radius_m += 0.5 * length_m + drone.limits.vertical_separation_m
+                radius_m += 0.5 * length_m + usual_spacing_m(drone.limits)
                 place = np.array([centre.x, centre.y, centre.z])
-                balls.append((place, min(radius_m, 0.9 * math.dist(place, drone.body.stop))))
+                balls.append(
+                    (
+                        place,
+                        min(
+                            radius_m,
+                            0.9 * math.dist(place, drone.body.stop),
+                            0.9 * math.dist(place, self.goal),
+                        ),
+                    )
+                )
         return balls
 
     def _divert(self, action: Action) -> None:

@@ -6,7 +6,7 @@ from volery.limits import Limits, stopping_offset
 from volery.link.packet import GENTLE, UNCOOPERATIVE
 from volery.numeric.jit import kernel
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import norm, segment_offset, square_to, unit, vec
+from volery.numeric.vectors import TINY, norm, segment_offset, square_to, unit, vec
 from volery.stages.state import Peer
 
 
@@ -17,6 +17,18 @@ def _advance_m(speed: float, thrust: float, top_speed: float, time_s: float) -> 
         return speed * time_s
     ramp_s = min(time_s, (top_speed - speed) / thrust)
     return speed * ramp_s + 0.5 * thrust * ramp_s * ramp_s + top_speed * (time_s - ramp_s)
+
+
+@kernel
+def _speed_when_farthest(along: float, speed: float, change: float) -> float:
+    """A bound B with (new speed along a line) x (new speed) <= (along + change) x B, for any change of this size.
+
+    Spending the change on the line gives the root. The second factor covers spending a little across it.
+    """
+    square = max(speed * speed + change * change + 2.0 * change * max(along, 0.0), TINY)
+    return math.sqrt(square) * (
+        1.0 + 0.5 * (along + change) * change * max(speed * speed - along * along, 0.0) / square**2
+    )
 
 
 @kernel
@@ -35,9 +47,9 @@ def reach_along(limits: Limits, peer: Peer, direction: Vec) -> float:
     lead = direction @ (position + velocity * limits.lag_s)
     last_along = min(along + thrust * late_s, top)
     if last_along >= 0.0:
-        braking_m = last_along * (
-            min(speed + thrust * late_s, top) / (2.0 * limits.braking) + 0.5 * limits.cycle_s
-        )
+        last_speed = min(_speed_when_farthest(along, speed, thrust * late_s), speed + thrust * late_s)
+        braking_m = min((along + thrust * late_s) * last_speed, last_along * top) / (2.0 * limits.braking)
+        braking_m += 0.5 * limits.cycle_s * last_along
     else:
         braking_m = last_along * max(speed - thrust * late_s, 0.0) / (2.0 * thrust)
     farthest = lead + _advance_m(along, thrust, top, late_s) + braking_m
@@ -58,8 +70,11 @@ def reach_axis(limits: Limits, peer: Peer) -> tuple[Vec, Vec, float]:
     ahead = unit(lead_velocity) if norm(lead_velocity) > 1e-6 else Vec(1.0, 0.0, 0.0)
     aside = square_to(ahead)
     radius_m = reach_along(limits, peer, aside) - aside @ stop
-    tip = stop + ahead * max(reach_along(limits, peer, ahead) - ahead @ stop - radius_m, 0.0)
-    return stop if peer.stopped else vec(peer.position) + velocity * peer.least_free_s, tip, radius_m
+    ahead_m = max(reach_along(limits, peer, ahead) - ahead @ stop - radius_m, 0.0)
+    if not peer.stopped:
+        return vec(peer.position) + velocity * peer.least_free_s, stop + ahead * ahead_m, radius_m
+    behind_m = min(radius_m - reach_along(limits, peer, -ahead) - ahead @ stop, ahead_m)
+    return stop + ahead * behind_m, stop + ahead * ahead_m, radius_m
 
 
 @kernel

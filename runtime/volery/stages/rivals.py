@@ -177,6 +177,10 @@ def line_up(
         berth_m = limits.separation_m * (1.0 + utility.berth) + 1.25 * peer_margin_m(
             limits, body.sigma_m, peer.sigma_m
         )
+        if _is_silent(
+            limits, peer, body.time_s
+        ):  # its outline is rough: leave the last metres to the barrier
+            berth_m = limits.separation_m
         rivals.berth_m[slot] = berth_m * (2.0 if peer.marks & UNCOOPERATIVE else 1.0)
     _add_clusters(limits, utility, field, rivals)
 

@@ -72,7 +72,13 @@ def roll_out(
     weight = utility.nearness * step_s
     for step in range(PLAN_STEPS):
         manoeuvring = clamp(duration_s / step_s - step, 0.0, 1.0)
-        following = wanted if manoeuvring == 1.0 else path_velocity(limits, path, target, lead + velocity * (0.5 * step_s), velocity, share, 0.5 * step_s)
+        following = (
+            wanted
+            if manoeuvring == 1.0
+            else path_velocity(
+                limits, path, target, lead + velocity * (0.5 * step_s), velocity, share, 0.5 * step_s
+            )
+        )
         change = at_most(following + (wanted - following) * manoeuvring - velocity, limits.thrust * step_s)
         before, lead, velocity = lead, lead + (velocity + change * 0.5) * step_s, velocity + change
         put(plan[step], velocity)

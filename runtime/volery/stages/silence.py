@@ -35,6 +35,7 @@ def open_first_roll(limits: Limits, contact: Contact, witnesses: Array, now_s: f
     roll.binding, roll.lease, roll.first_s, roll.last_s = True, first_lease(limits), now_s, now_s
     for index in range(WITNESSES):
         roll.witnesses[index] = witnesses[index]
+    contact.leased_s, contact.resting_until_s = now_s, NEVER
     contact.quorum_s, contact.round_trip_s, contact.usual_age_s = NEVER, 0.0, limits.period_s
 
 
@@ -84,7 +85,11 @@ def _holds_lease(limits: Limits, contact: Contact, peers: Table[Peer], now_s: fl
         old.binding = old_quorum_s <= old.last_s + SAME_PACKET_PERIODS * limits.period_s
         if old.binding:
             deadline_s = min(deadline_s, _deadline_s(limits, old, old_quorum_s))
-    return now_s < deadline_s
+    if now_s < deadline_s:
+        contact.leased_s = now_s
+    elif now_s - contact.leased_s > limits.patience_s:  # peers may be passing close: let them hear us first
+        contact.resting_until_s = now_s + limits.cycle_s + limits.patience_s
+    return contact.resting_until_s <= now_s < deadline_s
 
 
 @kernel
@@ -163,14 +168,18 @@ def _bound_freedom(limits: Limits, peer: Peer, now_s: float) -> None:
     """For how long the peer may have manoeuvred, from its state to the end of this cycle."""
     age_s, doubt_s = now_s - peer.time_s, limits.clock_error_s + limits.cycle_s
     peer.least_free_s, peer.most_free_s = max(age_s - limits.clock_error_s, 0.0), max(age_s + doubt_s, 0.0)
-    peer.restart_m, peer.stopped = 0.0, False
+    was_stopped, peer.restart_m, peer.stopped = peer.stopped, 0.0, False
     if not is_proven(limits, peer):
         return
     since_proof_s = max(now_s - peer.proof_s, 0.0) + doubt_s
     if (
+        peer.proof_s - doubt_s > peer.time_s + peer.lease_s + limits.patience_s
+    ):  # it would rest before it moved
+        since_proof_s = max(since_proof_s - limits.patience_s, 0.0)
+    if (
         limits.range_m < math.inf
-    ):  # its witnesses fly out of range; if it came back to life, it would be heard
-        since_proof_s = min(since_proof_s, limits.patience_s)
+    ):  # its witnesses may fly out of range; if it came back to life, it would be heard
+        since_proof_s = min(since_proof_s, 0.0 if was_stopped else limits.patience_s)
     free_s = peer.lease_s + limits.cycle_s
     braking_s = min(norm(vec(peer.lead_velocity)) + limits.thrust * free_s, limits.top_speed) / limits.braking
     peer.stopped = now_s - since_proof_s > peer.time_s + free_s + braking_s + _LAGS_TO_SETTLE * limits.lag_s
@@ -203,6 +212,10 @@ def review_peers(memory: Memory, peers: Table[Peer], order: Array) -> int:
         age_s = now_s - peer.time_s
         if age_s > peer.lease_s:
             _weigh_testimony(contact, peer, now_s)
+        if age_s < peer.lease_s + limits.clock_error_s + 2.0 * limits.cycle_s:
+            put(peer.trail[0], vec(body.position))
+            put(peer.trail[1], vec(body.stop))
+            peer.trail_s = now_s
         _bound_freedom(limits, peer, now_s)
         here = vec(peer.position) + vec(peer.velocity) * clamp(age_s, 0.0, 2.0 * limits.patience_s)
         put(peer.here, here)

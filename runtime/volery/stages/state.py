@@ -75,6 +75,10 @@ class Peer(Record):
     most_free_s: float
     restart_m: float  # how far it may have gone from rest since the proof
     stopped: bool
+    trail: Annotated[
+        Array, "f8", 2, 3
+    ]  # our own stopping segment when its lease ran out: it cannot be near that
+    trail_s: float
 
 
 class Roll(Record):
@@ -97,6 +101,8 @@ class Contact(Record):
     roll: Roll
     old_roll: Roll
     quorum_s: float
+    leased_s: float  # the last time that the lease held
+    resting_until_s: float
     round_trip_s: float
     usual_age_s: float
 

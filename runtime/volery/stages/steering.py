@@ -22,7 +22,13 @@ def corner_speed(thrust: float, slack_m: float, before: Vec, after: Vec) -> floa
 
 @kernel
 def path_velocity(
-    limits: Limits, path: Table[Node], target: int, point: Vec, velocity: Vec, speed_share: float, lag_s: float
+    limits: Limits,
+    path: Table[Node],
+    target: int,
+    point: Vec,
+    velocity: Vec,
+    speed_share: float,
+    lag_s: float,
 ) -> Vec:
     """The velocity that heads for a node, slow enough to make what lies past it after a lag of `lag_s`."""
     node = path[target]
@@ -34,7 +40,9 @@ def path_velocity(
         passing = min(node.speed, max(rounding, 2.0 * limits.creep_speed))
     # Thrust that goes into turning does not slow the drone.
     along = heading @ velocity
-    room_m = norm(offset) - _TURNING_SHARE * max(along, 0.0) * norm(velocity - heading * along) / limits.thrust
+    room_m = (
+        norm(offset) - _TURNING_SHARE * max(along, 0.0) * norm(velocity - heading * along) / limits.thrust
+    )
     room_m = max(room_m, 0.5 * norm(offset))
     slowing = _APPROACH_SHARE * limits.thrust
     speed = math.sqrt((slowing * lag_s + passing) ** 2 + 2.0 * slowing * room_m) - slowing * lag_s

@@ -51,8 +51,8 @@ def tight_utility() -> Utility:
     """For doors, jams and parked drones, where one goes and the others wait their turn."""
     return one(
         Utility,
-        nearness=30.0,
-        discount=0.9,
+        nearness=50.0,
+        discount=0.95,
         berth=0.1,
         age_share=1.0,
         courtesy=0.02,
