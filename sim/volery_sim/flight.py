@@ -66,6 +66,13 @@ class Flight:
         scorer, excused = self.world.scorer, self.world.excused
         return not scorer.breaches and bool((scorer.at_goal | excused).all() and not excused.all())
 
+    def _formation(self) -> dict[str, float | None]:
+        """In the open means at least one spacing from the clearance of every obstacle."""
+        if (formation := self.world.mission.formation) is None:
+            return {}
+        errors_m = self.world.scorer.formation_errors_m(np.array(self.world.positions), formation.spacing)
+        return {"formation_error_m": _figure(np.sqrt(np.square(errors_m).mean())) if len(errors_m) else None}
+
     def summary(self) -> dict[str, Any]:
         """Figures that depend on the mission and the seed alone."""
         world, scores = self.world, self.world.scorer.scores
@@ -84,6 +91,7 @@ class Flight:
             ),
             "mean_travel_s": _figure(travel_s.mean()) if arrived.any() else None,
             "slowdown": _figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,
+            **self._formation(),
             "flight_s": round(world.time_s, 4),
             "failsafe_cycles": self.journal.cycles_by_cause(),
             "dropped": dict(self.journal.dropped),

@@ -89,10 +89,19 @@ class Scorer:
         """The first breach by each pair, and of each kind by each drone."""
         return list(self._breaches.values())
 
-    def formation_error_m(self, positions: Array) -> Array:
-        """The RMS distance of the drones from their slots, for each of a run of positions."""
+    def formation_errors_m(self, positions: Array, open_m: float) -> Array:
+        """The RMS distance of the drones from their slots, at each moment when none has less slack than `open_m`."""
         centres = positions - self._offsets
-        return np.sqrt(np.square(centres - centres.mean(axis=1, keepdims=True)).sum(axis=2).mean(axis=1))
+        errors = np.sqrt(np.square(centres - centres.mean(axis=1, keepdims=True)).sum(axis=2).mean(axis=1))
+        return errors[[_all_in_the_open(self._site, moment, open_m) for moment in positions]]
+
+
+@kernel
+def _all_in_the_open(site: SiteField, positions: Array, open_m: float) -> bool:
+    for position in positions:
+        if nearest_shape(site, vec(position), vec(position), open_m)[0] >= 0:
+            return False
+    return True
 
 
 @kernel

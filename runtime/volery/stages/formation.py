@@ -13,8 +13,8 @@ from volery.stages.state import Contact, Drone, Memory, Node, Peer
 
 REGROUP_ABOVE = 0.3
 _REGROUP_SPEED_SHARE = 0.7
-_MOST_CRUISE_SHARE = 0.85  # of the speed limit: the rest is for catching up
-_ATTRACTION_STEPS = 1.5  # the time constant of the pull into the slot, in plan steps
+_MOST_CRUISE_SHARE = 0.6  # of the speed limit: the rest is for catching up
+_ATTRACTION_STEPS = 1.2  # the time constant of the pull into the slot, in plan steps
 _REPULSION = 0.3  # at half the spacing and full threat, as a share of the top speed
 
 
@@ -78,7 +78,7 @@ def _keep_formation(
 
     # Under threat the attraction gives way, but for keeping abreast, and the repulsion grows.
     slot = position + error
-    ahead = slot + at_most(onward, 0.5 * PLAN_STEPS * limits.plan_step_s * cruise)
+    ahead = slot + at_most(onward, cruise * cruise / limits.braking + limits.separation_m)
     room_m = min(
         slack(site, position, slot, limits.separation_m), slack(site, slot, ahead, limits.separation_m)
     )
@@ -95,7 +95,7 @@ def _keep_formation(
 
 class FormationStage:
     def __init__(self, drone: Drone, spacing_m: float) -> None:
-        self._drone, fleet = drone, drone.fleet
+        self._drone, fleet, drone.course.in_formation = drone, drone.fleet, True
         self._inputs = (
             drone.memory,
             drone.peers,
@@ -114,4 +114,4 @@ class FormationStage:
 
     def leave(self) -> None:
         course = self._drone.course
-        course.pull[:], course.speed_share = 0.0, 1.0
+        course.pull[:], course.speed_share, course.in_formation = 0.0, 1.0, False

@@ -47,7 +47,12 @@ class Game(Record):
 @kernel
 def _is_tight(limits: Limits, course: Course, path: Table[Node]) -> bool:
     narrows_soon = path[course.nearest].to_narrows_m < PLAN_STEPS * limits.plan_step_s * limits.top_speed
-    return narrows_soon or course.arrived or course.stalled_s > _JAM_STEPS * limits.plan_step_s
+    return (
+        narrows_soon
+        or course.arrived
+        or course.in_formation
+        or course.stalled_s > _JAM_STEPS * limits.plan_step_s
+    )
 
 
 @kernel

@@ -50,11 +50,11 @@ def _move_is_over(memory: Memory) -> bool:
 class RouteStage:
     def __init__(self, drone: Drone, policy: RoutePolicy | None) -> None:
         self._memory = drone.memory
-        self._policy, self._shared = policy, drone.own.hidden
+        self.policy, self._shared = policy, drone.own.hidden
         self._no_values, self._scores = np.zeros(MOVE_COUNT, np.float32), np.zeros(MOVE_COUNT)
 
     def run(self, classical: bool) -> int:
-        policy = self._policy
+        policy = self.policy
         sound = policy is None or self._infer(policy)
         values = policy.values if policy and sound and not classical else self._no_values
         _advise(self._memory, values, self._scores)

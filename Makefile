@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The torch that the shipped bundle was trained with.
+TORCH ?= torch==2.13.0
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test lint install install-train bundle bench bench-speed bench-grids bench-flights bench-safety clean
+
+demo: install
+	$(BIN)/volery demo
+
+test: lint
+	$(BIN)/python tests/warm_up.py
+	$(BIN)/pytest -q -n 2
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.base
+install-train: $(VENV)/.train
+
+# Retrain and export the shipped bundle.
+bundle: install-train
+	$(BIN)/volery train configs/recipes/route.yaml --out runs/route
+	$(BIN)/volery export runs/route --out runtime/volery/policy/shipped
+
+bench: bench-speed bench-grids bench-flights bench-safety
+
+bench-speed bench-grids bench-flights bench-safety: bench-%: $(VENV)/.bench
+	$(BIN)/python benchmarks/$*.py $(ARGS)
+
+$(VENV)/.base: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.train $(VENV)/.test $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
+	$(BIN)/pip install -q '$(TORCH)' -e '.[$*]'
+	touch $@
+
+clean:
+	rm -rf $(VENV) dist
