@@ -35,7 +35,7 @@ def reference_lengths(blocked, diagonal):
 
 
 @pytest.mark.parametrize(
-    ("diagonal", "density", "seed"), product([True, False], [0.01, 0.05, 0.35], range(2))
+    ("diagonal", "density", "seed"), [*product([True, False], [0.01, 0.05, 0.35], range(2))]
 )
 def test_every_length_matches_dijkstra(diagonal, density, seed):
     blocked = np.random.default_rng(seed).random((10, 9, 6)) < density

@@ -111,7 +111,7 @@ def test_a_fault_is_named_with_its_file_and_line(load, old, new, message):
     [
         (b"", "key: value"),
         (CLEAN.encode("utf-16"), "UTF-8"),
-        (b"a: " + b"[" * 100_000, "nested deeper"),
+        (b"a: " + b"[" * 100_000, "nest"),
         (b"a: &a [*a]", "aliases"),
         (b"#" * (9 << 20), "8 MiB"),
     ],

@@ -117,7 +117,7 @@ def test_contradictory_constraints_give_a_finite_logged_stop():
     rig = Rig(
         mission(
             ((0, 0, 30), (80, 0, 30)),
-            site={"obstacles": [{"shape": "sphere", "center": (0, 40, 30), "radius": 9}]},
+            site={"obstacles": [{"shape": "box", "min": (-30, 35, 0), "max": (30, 45, 60)}]},
         )
     )
     rig.fly(2)

@@ -16,18 +16,20 @@ from volery.route.observation import MOVE_COUNT, STAY
 # With the first round, which carries positions and hidden states, that makes eight to a move.
 CLAIMING_ROUNDS, CONFIRMING_ROUNDS = 5, 2
 NOBODY = -1
-_INHERITANCE_STEP = 1e-10
+_INHERITANCE_STEP = 1e-9
+_REFUSAL_STEP = 1e-6  # a refusal outranks its own line of pushers, and no higher one
 _REFUSAL_ROUNDS = 7
 _IN_THE_WAY = 0.95  # against the gain of a move, when it keeps a pushed drone on its pusher's path
-_OCCUPIED = 0.05
+_OCCUPIED = 0.3
 
 
 class Claim(Record):
     cell: int
     target: int
-    rank: float  # its own priority or an inherited one; infinite while it refuses to move
+    rank: float  # its own priority or an inherited one
     priority: float
     refusing: int  # rounds left
+    waited: int  # moves for which it has been away from its goal and unable to go
     towing: int  # the drone that is to follow it out of a corridor
     wins: bool
     confirmed: bool
@@ -91,15 +93,17 @@ def choose(
         cell, score = own.cell + grid.strides[move], scores[move]
         if move != STAY:
             occupant = occupant_of(claims, heard, cell)
-            score += math.inf if occupant == tower != NOBODY else -_OCCUPIED * (occupant != NOBODY)
+            crowding = _OCCUPIED * (1 + own.waited * pushed) * (occupant != NOBODY)
+            score += math.inf if occupant == tower != NOBODY else -crowding
             score -= _IN_THE_WAY * (pushed and to_go[pusher, cell] < to_go[pusher, own.cell])
         if score > best and (move == STAY or _is_open(claims, heard, own, rank, cell)):
             chosen, best = move, score
-    out.refusing = (
-        _REFUSAL_ROUNDS if pushed and chosen == STAY and not own.refusing else max(own.refusing - 1, 0)
-    )
-    out.target, out.rank = (own.cell, math.inf) if out.refusing else (own.cell + grid.strides[chosen], rank)
-    out.cell, out.priority, out.towing = own.cell, own.priority, own.towing
+    out.cell, out.priority, out.towing, out.waited = own.cell, own.priority, own.towing, own.waited
+    out.target, out.rank, out.refusing = own.cell + grid.strides[chosen], rank, 0
+    if own.refusing and rank < own.rank:
+        out.target, out.rank, out.refusing = own.cell, own.rank, own.refusing - 1
+    elif pushed and chosen == STAY:
+        out.rank, out.refusing = rank + _REFUSAL_STEP, _REFUSAL_ROUNDS
 
 
 @kernel

@@ -7,7 +7,7 @@ from volery.numeric.records import Array
 from volery.numeric.vectors import norm, vec
 from volery.route.observation import MOVE_COUNT, MOVES, STAY, View
 
-_POLICY_SHARE = 0.45  # under half a move, so that the policy orders the moves of equal gain and no others
+_POLICY_SHARE = 0.2  # of a move: the policy orders the moves of about equal gain, and cannot undo progress
 _HIT = 0.75  # moves between centres
 
 
@@ -18,7 +18,7 @@ def score_moves(view: View, values: Array, scores: Array) -> None:
     for move in range(MOVE_COUNT):
         best = max(best, values[move]) if view.free[move] else best
     for move in range(MOVE_COUNT):
-        lean = 2.0 * _POLICY_SHARE * math.tanh(values[move] - best)
+        lean = _POLICY_SHARE * math.tanh(values[move] - best)
         scores[move] = view.gain[move] + lean if view.free[move] else -math.inf
 
 

@@ -92,6 +92,14 @@ def _keeps_to_trail(limits: Limits, peer: Peer, margin_m: float, then: Hull) -> 
 
 
 @kernel
+def _rushes_on(limits: Limits, body: Body, normal: Vec, control: Vec) -> bool:
+    """Once a jump in the estimate has put the segment in a breach, the drone may only slow down or leave."""
+    heading = unit(vec(body.lead_velocity))
+    moving = norm(vec(body.lead_velocity)) > 2.0 * limits.creep_speed
+    return moving and heading @ normal > -0.5 and control @ heading > -0.5 * limits.thrust
+
+
+@kernel
 def is_certified(limits: Limits, body: Body, peers: Table[Peer], planes: Planes, control: Vec) -> bool:
     now, then = hull_of(body), _next_hull(limits, body, control)
     for index in range(planes.count):
@@ -108,6 +116,8 @@ def is_certified(limits: Limits, body: Body, peers: Table[Peer], planes: Planes,
             ):
                 return False
         elif not _comes_no_nearer(vec(plane.normal), plane.limit_m, now, then):
+            return False
+        elif plane.gap_m < -plane.margin_m and _rushes_on(limits, body, vec(plane.normal), control):
             return False
     return planes.complete
 

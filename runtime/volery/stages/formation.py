@@ -83,6 +83,7 @@ def _keep_formation(
         slack(site, position, slot, limits.separation_m), slack(site, slot, ahead, limits.separation_m)
     )
     threat = clamp(1.5 - room_m / (0.25 * limits.separation_m), 0.0, 1.0)
+    course.on_station = threat < 1.0 and members > len(tracked) and norm(error) < REGROUP_ABOVE * spacing_m
     abreast = at_most(heading * (heading @ error), 0.4 * cruise * _ATTRACTION_STEPS * limits.plan_step_s)
     attraction = (error * (1.0 - threat) + abreast * threat) * (
         1.0 / (_ATTRACTION_STEPS * limits.plan_step_s)
@@ -95,7 +96,7 @@ def _keep_formation(
 
 class FormationStage:
     def __init__(self, drone: Drone, spacing_m: float) -> None:
-        self._drone, fleet, drone.course.in_formation = drone, drone.fleet, True
+        self._drone, fleet = drone, drone.fleet
         self._inputs = (
             drone.memory,
             drone.peers,
@@ -108,10 +109,10 @@ class FormationStage:
 
     def run(self, action: int) -> None:
         if action in (Action.RETURN, Action.LAND):
-            self._drone.course.pull[:] = 0.0
+            self._drone.course.pull[:], self._drone.course.on_station = 0.0, False
         else:
             _keep_formation(*self._inputs, self._drone.path)
 
     def leave(self) -> None:
         course = self._drone.course
-        course.pull[:], course.speed_share, course.in_formation = 0.0, 1.0, False
+        course.pull[:], course.speed_share, course.on_station = 0.0, 1.0, False

@@ -47,12 +47,7 @@ class Game(Record):
 @kernel
 def _is_tight(limits: Limits, course: Course, path: Table[Node]) -> bool:
     narrows_soon = path[course.nearest].to_narrows_m < PLAN_STEPS * limits.plan_step_s * limits.top_speed
-    return (
-        narrows_soon
-        or course.arrived
-        or course.in_formation
-        or course.stalled_s > _JAM_STEPS * limits.plan_step_s
-    )
+    return narrows_soon or course.arrived or course.stalled_s > _JAM_STEPS * limits.plan_step_s
 
 
 @kernel
@@ -124,7 +119,8 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
     intent = own.intent
     limits, held, now_s = now.limits, intent.manoeuvre, now.body.time_s
     best_s, intent.conflict_s = roll_out(now, direct, 0.0, math.inf, intent.plan)
-    if intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
+    on_station = now.course.on_station and now.course.stalled_s < _JAM_STEPS * limits.plan_step_s
+    if on_station or intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
         held.until_s = -math.inf
         return
     stake = intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s)

@@ -78,7 +78,7 @@ class PriorStage:
             self._legs.append(corners)
         drone.atlas.rehearse()
         self._search: PathSearch | None = None
-        self._action, self._replanned_s, self._detour = Action.FLY, -math.inf, False
+        self._action, self._replanned_s, self._detour, self._no_path = Action.FLY, -math.inf, False, False
         self._next_leg()
 
     def _next_leg(self) -> None:
@@ -154,6 +154,7 @@ class PriorStage:
             self._divert(action)
         if self._search and self._search.advance(EXPANSIONS_A_CYCLE):
             corners, self._search = self._search.path, None
+            self._no_path = corners is None
             if corners is not None:
                 self._set_path(corners, detour=self._detour)
         events = _survey(*self._inputs, self._drone.path, self._points)
@@ -164,7 +165,7 @@ class PriorStage:
         if self._action in (Action.LAND, Action.RETURN):
             return causes
         if events & AT_END and not np.array_equal(self._points[-1], self.goal):
-            events = STALLED if self._search is None else 0  # it waits for a path, or none was found
+            events = STALLED if self._no_path else 0  # it is waiting for a path
         if events & AT_END and self._legs:
             self._next_leg()
         elif events & AT_END:

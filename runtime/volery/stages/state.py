@@ -129,7 +129,7 @@ class Course(Record):
     stalled_s: float
     arrived: bool  # it stays set when the drone later steps aside for another
     speed_share: float  # of the speed limit
-    in_formation: bool
+    on_station: bool  # in its slot with nothing in the way, so that it has no game to play
     pull: Triple  # the formation's correction to the velocity
     dispersion: float
     last_inside: Triple  # the last place well inside the fences

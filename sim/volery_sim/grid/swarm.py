@@ -17,6 +17,8 @@ from volery.route.shield import score_moves
 from volery_sim.grid.world import IN_RANGE, Board, GridWorld, Walker
 
 _TIE_BREAK = 0.02
+# A long ring of claims cannot be confirmed in the rounds of one move. Growing noise breaks it up.
+_PATIENT_MOVES, _IMPATIENCE = 4, 0.3
 
 
 class Talks(NamedTuple):
@@ -129,12 +131,17 @@ def _prefer(
                 walker.priority,
                 0,
             )
-        claim.priority = walker.priority
+        claim.priority, claim.waited = (
+            walker.priority,
+            0 if walker.parked or walker.last_move != STAY else claim.waited + 1,
+        )
     for drone in range(len(walkers)):
         scores = talks.scores[drone]
         score_moves(views[drone], values[drone], scores)
         for move in range(MOVE_COUNT):
-            scores[move] += _TIE_BREAK * uniform(dice)
+            scores[move] += (
+                _TIE_BREAK + _IMPATIENCE * max(talks.claims[drone].waited - _PATIENT_MOVES, 0)
+            ) * uniform(dice)
         heard = talks.heard[drone, : talks.heard_counts[drone]]
         towed = drone_to_tow(board.grid, talks.open_to_go, scores, talks.claims, heard, drone)
         talks.claims[drone].towing = towed

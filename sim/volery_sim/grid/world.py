@@ -78,7 +78,7 @@ class GridWorld:
         self.positions[:], column(self.walkers, "goal")[:] = starts, goals
         column(self.walkers, "path_end")[:] = np.cumsum(self.shortest + 1)
         column(self.walkers, "path_start")[1:] = column(self.walkers, "path_end")[:-1]
-        column(self.walkers, "priority")[:] = (self.shortest + np.arange(count) / count) / len(grid.blocked)
+        column(self.walkers, "priority")[:] = self.shortest.argsort(kind="stable").argsort() / count
         _set_out(
             self.board, self.walkers, np.zeros_like(grid.blocked), np.empty((2, len(grid.blocked)), np.int64)
         )
