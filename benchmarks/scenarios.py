@@ -54,9 +54,7 @@ def with_spheres(mission: Keys) -> Keys:
 def crossing() -> Keys:
     slots = np.array([(-75 + 15 * row, 12.5 + 15 * file, 20) for row in range(5) for file in range(6)])
     goals = slots + np.array([190, 0, 0])
-    mission = standard(
-        "crossing", (-100, -20, 5), (200, 120, 45), slots, goals, **BAD_LINK, shuffle_goals=True
-    )
+    mission = standard("crossing", (-100, -20, 5), (200, 120, 45), slots, goals, **BAD_LINK, shuffle_goals=True)
     mission["link"]["range"] = 50
     return with_spheres(mission)
 

@@ -18,9 +18,7 @@ def mission(*routes, site=None, **sections):
         "safety": {"separation": 5, "clearance": 5},
         "link": {"range": 1000},
         "site": {"bounds": {"min": [-100, -100, 0], "max": [100, 100, 60]}, **(site or {})},
-        "drones": [
-            {"id": number, "start": start, "goal": goal} for number, (start, goal) in enumerate(routes, 1)
-        ],
+        "drones": [{"id": number, "start": start, "goal": goal} for number, (start, goal) in enumerate(routes, 1)],
     }
     for name, section in sections.items():
         keys[name] = keys.get(name, {}) | section if isinstance(section, dict) else section
@@ -59,9 +57,7 @@ class Rig:
     def fly(self, seconds, samples=lambda index, odometry: [odometry]):
         world = self.world
         for _ in range(round(seconds * world.mission.control.rate_hz)):
-            inputs = enumerate(
-                zip(self.pilots, world.odometry(), world.radio.deliver(world.cycle), strict=True)
-            )
+            inputs = enumerate(zip(self.pilots, world.odometry(), world.radio.deliver(world.cycle), strict=True))
             self.commands = [
                 pilot.step(fix.time_s, samples(index, fix), inbox) for index, (pilot, fix, inbox) in inputs
             ]

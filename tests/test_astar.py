@@ -15,28 +15,17 @@ def reference_lengths(blocked, diagonal):
     edges = []
     for here, step in product(np.argwhere(~blocked), product((-1, 0, 1), repeat=3)):
         there = here + step
-        if (
-            any(step)
-            and (diagonal or np.abs(step).sum() == 1)
-            and ((there >= 0) & (there < blocked.shape)).all()
-        ):
+        if any(step) and (diagonal or np.abs(step).sum() == 1) and ((there >= 0) & (there < blocked.shape)).all():
             box = tuple(map(slice, np.minimum(here, there), np.maximum(here, there) + 1))
             if not blocked[box].any():
                 edges.append(
-                    (
-                        np.linalg.norm(step),
-                        *(np.ravel_multi_index(end, blocked.shape) for end in (here, there)),
-                    )
+                    (np.linalg.norm(step), *(np.ravel_multi_index(end, blocked.shape) for end in (here, there)))
                 )
     costs, *ends = np.array(edges).T
-    return dijkstra(coo_array((costs, np.array(ends, int)), (blocked.size,) * 2), indices=0).reshape(
-        blocked.shape
-    )
+    return dijkstra(coo_array((costs, np.array(ends, int)), (blocked.size,) * 2), indices=0).reshape(blocked.shape)
 
 
-@pytest.mark.parametrize(
-    ("diagonal", "density", "seed"), [*product([True, False], [0.01, 0.05, 0.35], range(2))]
-)
+@pytest.mark.parametrize(("diagonal", "density", "seed"), [*product([True, False], [0.01, 0.05, 0.35], range(2))])
 def test_every_length_matches_dijkstra(diagonal, density, seed):
     blocked = np.random.default_rng(seed).random((10, 9, 6)) < density
     blocked[0, 0, 0] = False

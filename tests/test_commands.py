@@ -37,9 +37,7 @@ def test_no_process_outlives_the_demo(tmp_path, how):
         while "arrived" not in demo.stderr.readline():
             assert demo.poll() is None
         children = psutil.Process(demo.pid).children(recursive=True)
-        listening = [
-            link for child in children for link in child.net_connections() if link.status == "LISTEN"
-        ]
+        listening = [link for child in children for link in child.net_connections() if link.status == "LISTEN"]
         os.killpg(demo.pid, signal.SIGINT) if how == "ctrl-c" else demo.kill()
         errors = demo.communicate(timeout=60)[1]  # it ends when the last process that holds the pipe does
     assert [link.laddr.ip for link in listening] == ["127.0.0.1"] * 8
@@ -51,10 +49,7 @@ def test_no_process_outlives_the_demo(tmp_path, how):
 def test_sim_prints_the_margin_and_the_cap_and_repeats_itself_exactly(cli):
     status, out, _ = cli("sim", FIELD)
     assert status == 0
-    assert all(
-        item in out
-        for item in ("position error", "packet age", "clock error", "lag", "braking", "50 m range")
-    )
+    assert all(item in out for item in ("position error", "packet age", "clock error", "lag", "braking", "50 m range"))
     assert cli("sim", FIELD, "--seed", 3, "--json") == cli("sim", FIELD, "--seed", 3, "--json")
 
 
@@ -93,9 +88,7 @@ def test_bad_input_exits_with_2_and_says_why(cli, arguments, message):
 def test_without_torch_sim_runs_and_train_prints_the_install_line(tmp_path):
     script = "import sys; sys.modules['torch'] = None; from volery_ground.cli import main; main()"
     flown, trained = (
-        subprocess.run(
-            [sys.executable, "-c", script, command, FIELD], cwd=tmp_path, capture_output=True, text=True
-        )
+        subprocess.run([sys.executable, "-c", script, command, FIELD], cwd=tmp_path, capture_output=True, text=True)
         for command in ("sim", "train")
     )
     assert (flown.returncode, trained.returncode) == (0, 2)
@@ -103,9 +96,7 @@ def test_without_torch_sim_runs_and_train_prints_the_install_line(tmp_path):
 
 
 def test_telemetry_is_off_before_onnx_runtime_is_imported():
-    script = (
-        "import os, sys, volery; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
-    )
+    script = "import os, sys, volery; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "1 False\n"
 
@@ -129,8 +120,5 @@ def test_the_wilson_interval_has_its_textbook_values():
 def test_profile_reports_every_stage(cli, options):
     status, result, _ = cli("profile", "--seconds", 1, *options, "--json")
     assert (status, tuple(result["stages_us"]), result["cycles"]) == (0, STAGES, 40)
-    assert all(
-        set(figures) == {"p50", "p99", "max"}
-        for figures in (result["cycle_us"], *result["stages_us"].values())
-    )
+    assert all(set(figures) == {"p50", "p99", "max"} for figures in (result["cycle_us"], *result["stages_us"].values()))
     assert isinstance(result["missed_deadlines"], int)

@@ -16,10 +16,7 @@ def world_of(picture):
     letters = sorted(letter for letter in cells.ravel() if letter.islower())
     starts = np.array([np.argwhere(cells == letter)[0] for letter in letters])
     goals = np.array(
-        [
-            [*np.argwhere(cells == letter.upper()), start][0]
-            for letter, start in zip(letters, starts, strict=True)
-        ]
+        [[*np.argwhere(cells == letter.upper()), start][0] for letter, start in zip(letters, starts, strict=True)]
     )
     return GridWorld(cells == "#", starts, goals)
 
@@ -43,9 +40,7 @@ def test_the_prior_is_the_path_in_range_scored_as_in_the_paper():
     world = world_of("a.......A .b.......")
     look(world)
     view = world.views[0]
-    assert [tuple(view.nodes[index].offset) for index in range(view.node_count)] == [
-        (x, 0, 0) for x in range(4)
-    ]
+    assert [tuple(view.nodes[index].offset) for index in range(view.node_count)] == [(x, 0, 0) for x in range(4)]
     # The node (2, 0) is 1 from the map's edge, root 2 from drone b, 2 from drone a and 6 from the goal.
     assert node_score(view, view.nodes[2]) == pytest.approx((1 + 2**0.5) / (2 + 6 + 1))
 
@@ -96,9 +91,7 @@ def test_drones_get_past_each_other_in_corridors(picture):
 )
 def test_the_shipped_policy_solves_the_benchmark_worlds(kind, drones, shield):
     rng = np.random.default_rng(77)
-    flights = [
-        fly_grid(random_world(kind, drones, rng), load_bundle(), 200, shield=shield) for _ in range(30)
-    ]
+    flights = [fly_grid(random_world(kind, drones, rng), load_bundle(), 200, shield=shield) for _ in range(30)]
     assert all(flight.solved and not flight.collisions for flight in flights)
 
 
@@ -114,9 +107,7 @@ def test_the_shipped_policy_solves_the_benchmark_worlds(kind, drones, shield):
 )
 def test_grid_solves_each_benchmark_map_no_worse_than_pibt(cli, data, name, pibt):
     scenarios = data / f"mapf/{name}-random-1.scen"
-    status, result, _ = cli(
-        "grid", data / f"mapf/{name}.map", "--scenarios", scenarios, "--agents", 64, "--json"
-    )
+    status, result, _ = cli("grid", data / f"mapf/{name}.map", "--scenarios", scenarios, "--agents", 64, "--json")
     paths, ends = (
         np.array(result["paths"]).swapaxes(0, 1),
         np.loadtxt(scenarios, int, skiprows=1, usecols=range(4, 8))[:64],

@@ -50,18 +50,9 @@ BAD = {
     "one bit flipped": (lambda packet: [packet[:40] + bytes([packet[40] ^ 1]) + packet[41:]], "malformed"),
     "not bytes": (lambda packet: [None], "malformed"),
     "another version": (lambda packet: [seal(b"\x92\x02" + packet[2:-4])], "foreign"),
-    "another fleet": (
-        lambda packet: [hover(Pilot(head_on(safety={"separation": 4}), 2), 100.0).packet],
-        "foreign",
-    ),
-    "unknown drone": (
-        lambda packet: [altered(packet, lambda fields: fields["states"]["drone"].put(0, 5))],
-        "foreign",
-    ),
-    "NaN": (
-        lambda packet: [altered(packet, lambda fields: fields["states"]["position"].fill(np.nan))],
-        "non_finite",
-    ),
+    "another fleet": (lambda packet: [hover(Pilot(head_on(safety={"separation": 4}), 2), 100.0).packet], "foreign"),
+    "unknown drone": (lambda packet: [altered(packet, lambda fields: fields["states"]["drone"].put(0, 5))], "foreign"),
+    "NaN": (lambda packet: [altered(packet, lambda fields: fields["states"]["position"].fill(np.nan))], "non_finite"),
     "infinite": (
         lambda packet: [altered(packet, lambda fields: fields["states"]["sigma_m"].fill(np.inf))],
         "non_finite",

@@ -34,9 +34,7 @@ def test_the_slack_of_a_segment_is_its_least_distance_to_any_obstacle(seed, coun
             {"shape": "box", "min": place, "max": place + sides},
             {"shape": "cylinder", "base": place, "radius": sides[0], "height": sides[1]},
         ][rng.integers(3)]
-        for place, sides in zip(
-            rng.uniform(-50, 50, (count, 3)), rng.uniform(0.1, 15, (count, 3)), strict=True
-        )
+        for place, sides in zip(rng.uniform(-50, 50, (count, 3)), rng.uniform(0.1, 15, (count, 3)), strict=True)
     ]
     site = Atlas(mission(((0, 0, 1), (1, 0, 1)), site={"obstacles": obstacles})).site
     start, end = rng.uniform(-60, 60, (2, 3))
@@ -74,8 +72,7 @@ def wall_with_door(side, height, thickness, north, up, width):
         (low, high, up + width / 2, height),
     ]
     boxes = [
-        {"shape": "box", "min": (0, south, floor), "max": (thickness, far, top)}
-        for south, far, floor, top in pieces
+        {"shape": "box", "min": (0, south, floor), "max": (thickness, far, top)} for south, far, floor, top in pieces
     ]
     return {"bounds": {"min": (-side, -side, 0), "max": (side, side, height)}, "obstacles": boxes}
 

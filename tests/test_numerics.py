@@ -27,11 +27,7 @@ def solve(normals, limits, radius, wanted):
 def random_rows(seed, count, least):
     rng = np.random.default_rng(seed)
     normals = rng.normal(size=(count, 3))
-    return (
-        normals / np.linalg.norm(normals, axis=1, keepdims=True),
-        rng.uniform(least, 2, count),
-        rng.normal(0, 3, 3),
-    )
+    return (normals / np.linalg.norm(normals, axis=1, keepdims=True), rng.uniform(least, 2, count), rng.normal(0, 3, 3))
 
 
 @given(seeds, st.integers(1, 40))
@@ -47,9 +43,7 @@ def test_the_solver_agrees_with_daqp(seed, count):
 def test_the_solver_agrees_with_scipy_inside_the_thrust_ball(seed, count):
     normals, limits, wanted = random_rows(seed, count, 0.05)
     inside = {"type": "ineq", "fun": lambda point: np.append(limits - normals @ point, 1 - point @ point)}
-    expected = minimize(
-        lambda point: np.square(point - wanted).sum(), np.zeros(3), constraints=inside, tol=1e-10
-    ).x
+    expected = minimize(lambda point: np.square(point - wanted).sum(), np.zeros(3), constraints=inside, tol=1e-10).x
     assert solve(normals, limits, 1.0, wanted) == pytest.approx(expected, abs=1e-3)
 
 
@@ -63,16 +57,12 @@ def labels_of(points, *settings):
 @given(seeds, st.integers(1, 64))
 def test_without_its_two_additions_the_clustering_is_scikit_learns_dbscan(seed, count):
     points = np.random.default_rng(seed).uniform(0, 10, (count, 3))
-    assert np.array_equal(
-        labels_of(points, 2.0, 0.0, 6, 0), DBSCAN(2.0, min_samples=CORE_SIZE).fit_predict(points)
-    )
+    assert np.array_equal(labels_of(points, 2.0, 0.0, 6, 0), DBSCAN(2.0, min_samples=CORE_SIZE).fit_predict(points))
 
 
 @pytest.mark.parametrize(("decay", "least_shared", "clusters"), [(0.0, 0, 1), (1.0, 0, 2), (0.0, 2, 2)])
 def test_the_dynamic_radius_and_shared_neighbours_each_part_two_dense_groups(decay, least_shared, clusters):
-    points = np.random.default_rng(0).normal(0, 0.05, (12, 3)) + np.repeat(
-        [(0, 0, 0), (1.6, 0, 0)], 6, axis=0
-    )
+    points = np.random.default_rng(0).normal(0, 0.05, (12, 3)) + np.repeat([(0, 0, 0), (1.6, 0, 0)], 6, axis=0)
     assert set(labels_of(points, 2.0, decay, 6, least_shared)) - {NOISE} == set(range(clusters))
 
 

@@ -20,11 +20,7 @@ def test_a_lone_drone_flies_nearly_as_fast_as_can_be_and_within_its_limits():
 
 
 def test_climb_and_descent_have_their_own_limits():
-    rig = Rig(
-        mission(
-            ((0, 0, 5), (0, 0, 55)), ((50, 0, 55), (50, 0, 5)), vehicle={"max_climb": 3, "max_descent": 1.5}
-        )
-    )
+    rig = Rig(mission(((0, 0, 5), (0, 0, 55)), ((50, 0, 55), (50, 0, 5)), vehicle={"max_climb": 3, "max_descent": 1.5}))
     rig.fly(8)
     assert rig.velocity[:, 2] == pytest.approx([3, -1.5], abs=0.1)
 
@@ -57,9 +53,7 @@ def test_a_head_on_pair_each_keeps_right():
 def test_the_policy_reads_its_neighbours_hidden_states_unless_told_not_to():
     values = []
     for share_hidden in (True, False):
-        rig = Rig(
-            mission(((0, 0, 30), (0, 0, 30)), ((0, 9, 30), (0, 9, 30)), policy={"share_hidden": share_hidden})
-        )
+        rig = Rig(mission(((0, 0, 30), (0, 0, 30)), ((0, 9, 30), (0, 9, 30)), policy={"share_hidden": share_hidden}))
         rig.fly(2)
         values.append(rig.pilots[0].route.policy.values.copy())
         assert rig.pilots[0].drone.own.sight.neighbours[0].hidden.any() == share_hidden
@@ -69,9 +63,7 @@ def test_the_policy_reads_its_neighbours_hidden_states_unless_told_not_to():
 def test_the_networks_change_how_a_crowd_flies():
     learned = scenario("doorway-thin", time_limit=15)
     classical = learned.model_copy(update={"policy": type(learned.policy)(mode="classical")})
-    assert not np.allclose(
-        *(simulate(flown).world.vehicles.position for flown in (learned, classical)), atol=0.1
-    )
+    assert not np.allclose(*(simulate(flown).world.vehicles.position for flown in (learned, classical)), atol=0.1)
 
 
 def test_the_lstm_advances_once_a_move_and_not_once_a_cycle():
@@ -84,9 +76,7 @@ def test_the_lstm_advances_once_a_move_and_not_once_a_cycle():
 
 def test_waypoints_are_passed_in_order():
     waypoints = [(0, 40, 20), (40, 40, 40)]
-    flight = simulate(
-        mission(drones=[{"id": 1, "start": (0, 0, 30), "waypoints": waypoints, "goal": (40, 0, 30)}])
-    )
+    flight = simulate(mission(drones=[{"id": 1, "start": (0, 0, 30), "waypoints": waypoints, "goal": (40, 0, 30)}]))
     distances = np.linalg.norm(np.array(flight.world.positions) - waypoints, axis=2)
     assert flight.passed
     assert distances.min(axis=0).max() < 1.5
@@ -94,9 +84,7 @@ def test_waypoints_are_passed_in_order():
 
 
 def test_a_goal_changed_in_flight_is_reached_round_a_wall():
-    rig = Rig(
-        mission(ALONE, site={"obstacles": [{"shape": "box", "min": (-100, 20, 0), "max": (20, 21, 60)}]})
-    )
+    rig = Rig(mission(ALONE, site={"obstacles": [{"shape": "box", "min": (-100, 20, 0), "max": (20, 21, 60)}]}))
     rig.fly(5)
     with pytest.raises(InputError, match=r"inside the obstacle.*keeps its old goal"):
         rig.pilots[0].set_goal((0, 20, 30))
@@ -108,9 +96,7 @@ def test_a_goal_changed_in_flight_is_reached_round_a_wall():
 
 
 def test_a_drone_with_no_way_to_its_new_goal_stops_and_says_so():
-    rig = Rig(
-        mission(ALONE, site={"obstacles": [{"shape": "box", "min": (-100, 20, 0), "max": (100, 21, 60)}]})
-    )
+    rig = Rig(mission(ALONE, site={"obstacles": [{"shape": "box", "min": (-100, 20, 0), "max": (100, 21, 60)}]}))
     rig.pilots[0].set_goal((0, 60, 30))
     assert Cause.STUCK in rig.fly(13).causes | rig.fly(0.05).causes
     assert not rig.pilots[0].arrived
@@ -162,11 +148,7 @@ def test_without_good_odometry_the_drone_stops_and_goes_on_when_it_returns(spoil
 
 def test_a_sample_that_no_stage_reads_is_counted():
     pilot = Pilot(mission(ALONE), 1)
-    hover(
-        pilot,
-        0.0,
-        samples=[Detection(time_s=0.0, sensor="radar", position=(0, 0, 0), radius=1, confidence=1)],
-    )
+    hover(pilot, 0.0, samples=[Detection(time_s=0.0, sensor="radar", position=(0, 0, 0), radius=1, confidence=1)])
     assert pilot.dropped == {"unsupported_sample": 1}
 
 

@@ -32,15 +32,10 @@ def test_a_peers_reach_holds_its_stopping_segment_whatever_it_does(seed, age_s):
         position, lead, speed, step_s = np.zeros(3), velocity * limits.lag_s, lead_velocity, age_s / 300
         for _ in range(300):
             after = at_most(speed + control * step_s, 10)
-            position, lead = (
-                position + (lead - position) * step_s / limits.lag_s,
-                lead + (speed + after) * step_s / 2,
-            )
+            position, lead = (position + (lead - position) * step_s / limits.lag_s, lead + (speed + after) * step_s / 2)
             speed = after
         stop = lead + speed * np.linalg.norm(speed) / (2 * limits.braking)
-        assert (np.array([position, lead, stop]) @ direction).max() <= reach_along(
-            limits, peer, Vec(*direction)
-        ) + 0.03
+        assert (np.array([position, lead, stop]) @ direction).max() <= reach_along(limits, peer, Vec(*direction)) + 0.03
 
 
 # The first three are agile vehicles on slow loops, where commands are followed least exactly.
@@ -58,10 +53,7 @@ def test_the_same_flights_breach_without_the_barrier(adversary):
 
     flights = [simulate(random_mission(seed), seed, tamper=unguarded) for seed in range(4)]
     assert all(flight.world.scorer.breaches for flight in flights)
-    assert {breach.kind for flight in flights for breach in flight.world.scorer.breaches} >= {
-        "separation",
-        "fence",
-    }
+    assert {breach.kind for flight in flights for breach in flight.world.scorer.breaches} >= {"separation", "fence"}
 
 
 @pytest.mark.parametrize(
@@ -90,9 +82,7 @@ def test_a_short_range_caps_the_speed_so_that_strangers_at_full_tilt_stop_in_tim
         sim={"delay": 1.3, "time_limit": 40},
     )
     flight = simulate(flown, tamper=ram_nearest)
-    assert (
-        5 < np.asarray(flight.world.scorer.scores)["top_speed"].max() < speed_cap(flown)["fastest"] + 0.1 < 7
-    )
+    assert 5 < np.asarray(flight.world.scorer.scores)["top_speed"].max() < speed_cap(flown)["fastest"] + 0.1 < 7
     assert not flight.world.scorer.breaches
 
 
@@ -116,8 +106,7 @@ def test_drones_that_start_inside_each_others_margin_part_and_finish(conditions)
 def test_contradictory_constraints_give_a_finite_logged_stop():
     rig = Rig(
         mission(
-            ((0, 0, 30), (80, 0, 30)),
-            site={"obstacles": [{"shape": "box", "min": (-30, 35, 0), "max": (30, 45, 60)}]},
+            ((0, 0, 30), (80, 0, 30)), site={"obstacles": [{"shape": "box", "min": (-30, 35, 0), "max": (30, 45, 60)}]}
         )
     )
     rig.fly(2)
@@ -161,10 +150,7 @@ def test_a_velocity_bias_does_not_walk_a_holding_drone_away():
     rig = Rig(head_on(sim={"faults": [{"kind": "blackout"}], "position_error": 0.05}))
     rig.fly(6)
     held = rig.position.copy()
-    rig.fly(
-        120,
-        lambda index, fix: [Odometry(fix.time_s, fix.position, fix.velocity + np.array([0, 0, 0.05]), 0.05)],
-    )
+    rig.fly(120, lambda index, fix: [Odometry(fix.time_s, fix.position, fix.velocity + np.array([0, 0, 0.05]), 0.05)])
     assert np.abs(rig.position - held).max() < 0.5
 
 

@@ -31,9 +31,7 @@ def test_the_readmes_commands_train_a_policy_that_learns_exports_and_flies(cli):
     assert status == 0
     assert trained["success"] >= 0.95
     assert cli("export", "runs/quick")[0] == 0
-    status, flown, _ = cli(
-        "sim", ROOT / "configs/missions/field.yaml", "--bundle", "runs/quick/bundle", "--json"
-    )
+    status, flown, _ = cli("sim", ROOT / "configs/missions/field.yaml", "--bundle", "runs/quick/bundle", "--json")
     assert (status, flown["arrived"], flown["failsafe_cycles"].get("policy_fault")) == (0, 3, None)
 
 
@@ -73,9 +71,7 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
 
 def test_no_bundle_is_written_if_onnx_runtime_disagrees_with_pytorch(run, tmp_path, monkeypatch):
     to_onnx = export.to_onnx
-    monkeypatch.setattr(
-        export, "to_onnx", lambda agent, graph: to_onnx(RouteAgent(TINY.hidden).eval(), graph)
-    )
+    monkeypatch.setattr(export, "to_onnx", lambda agent, graph: to_onnx(RouteAgent(TINY.hidden).eval(), graph))
     with pytest.raises(CheckError, match="300 steps"):
         export.export_bundle(run, tmp_path / "bundle")
     assert not list(tmp_path.iterdir())
@@ -90,9 +86,7 @@ def test_export_leaves_a_folder_of_other_things_alone(run, tmp_path):
 
 def test_the_shipped_bundle_is_small_and_made_by_its_recipe():
     assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 3e6
-    assert Recipe.model_validate(load_bundle().manifest.recipe) == load_recipe(
-        ROOT / "configs/recipes/route.yaml"
-    )
+    assert Recipe.model_validate(load_bundle().manifest.recipe) == load_recipe(ROOT / "configs/recipes/route.yaml")
     with np.load(SHIPPED / "golden.npz") as golden:
         shared = golden["observations"][:, -64:].any(axis=1)
     assert len(shared) == 300
@@ -121,9 +115,7 @@ def shift_golden_vectors(folder):
         (lambda folder: (folder / "manifest.json").write_text("[]"), "not a bundle's manifest"),
         (lambda folder: edit_manifest(folder, lambda manifest: manifest.update(format_version=2)), "Upgrade"),
         (
-            lambda folder: edit_manifest(
-                folder, lambda manifest: manifest["graphs"]["route"]["outputs"].pop()
-            ),
+            lambda folder: edit_manifest(folder, lambda manifest: manifest["graphs"]["route"]["outputs"].pop()),
             "outputs",
         ),
         (shift_golden_vectors, "misses its golden vectors"),

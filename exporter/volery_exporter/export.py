@@ -13,15 +13,7 @@ import torch
 from volery.errors import CheckError, InputError
 from volery.numeric.records import Array
 from volery.policy.bundle import TOLERANCE, Bundle
-from volery.policy.manifest import (
-    FORMAT_VERSION,
-    GOLDEN_FILE,
-    MANIFEST_FILE,
-    ROUTE_FILE,
-    Graph,
-    Manifest,
-    route_graph,
-)
+from volery.policy.manifest import FORMAT_VERSION, GOLDEN_FILE, MANIFEST_FILE, ROUTE_FILE, Graph, Manifest, route_graph
 from volery.policy.session import RoutePolicy, open_session
 from volery.route.observation import OBSERVATION_SIZE, OBSERVATION_VERSION
 from volery_sim.grid.random_worlds import WorldKind, random_world
@@ -76,9 +68,7 @@ def to_onnx(agent: RouteAgent, graph: Graph) -> bytes:
 def _refuse_to_overwrite(folder: Path) -> None:
     ours = {MANIFEST_FILE, ROUTE_FILE, GOLDEN_FILE}
     if folder.exists() and (not folder.is_dir() or {file.name for file in folder.iterdir()} - ours):
-        raise InputError(
-            f"{folder}: this holds something other than a bundle. Choose a new folder with --out."
-        )
+        raise InputError(f"{folder}: this holds something other than a bundle. Choose a new folder with --out.")
 
 
 def export_bundle(checkpoint: Path, folder: Path) -> Manifest:

@@ -44,10 +44,7 @@ def run(arguments: list[str]) -> int:
         missing = error.__cause__ if isinstance(error.__cause__, ImportError) else error
         if missing.name not in _TRAINING_MODULES:
             raise
-        print(
-            f"This command needs {missing.name}. In Volery's folder, run: pip install '.[train]'",
-            file=sys.stderr,
-        )
+        print(f"This command needs {missing.name}. In Volery's folder, run: pip install '.[train]'", file=sys.stderr)
         return BAD_INPUT
     except OSError as error:
         if error.filename is None:

@@ -20,10 +20,7 @@ _UPDATES_A_SECOND = 4
 @contextmanager
 def live_progress(world: World, *, lines_every_s: float | None = None) -> Iterator[Watcher]:
     """A bar on a terminal. Elsewhere, a line now and then if asked."""
-    goals, rate_hz = (
-        np.array([route[-1] for route in itineraries(world.mission)]),
-        world.mission.control.rate_hz,
-    )
+    goals, rate_hz = (np.array([route[-1] for route in itineraries(world.mission)]), world.mission.control.rate_hz)
     whole_m = float(np.linalg.norm(goals - world.vehicles.position, axis=1).sum())
     with progress_bar() as bar:
         task = bar.add_task("Flying", total=whole_m or None, status="")
@@ -45,9 +42,7 @@ def live_progress(world: World, *, lines_every_s: float | None = None) -> Iterat
 def conclude(flight: Flight, folder: Path, as_json: bool, **extra: object) -> bool:
     """Write the report, and print the result."""
     result = result_of(flight)
-    rows = rows_of(flight, result) + [
-        (name.replace("_", " ").capitalize(), value) for name, value in extra.items()
-    ]
+    rows = rows_of(flight, result) + [(name.replace("_", " ").capitalize(), value) for name, value in extra.items()]
     report = write_report(flight, rows, folder)
     show(result | extra | {"report": str(report)}, [*rows, ("Report", report)], as_json)
     return flight.passed

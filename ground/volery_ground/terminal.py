@@ -14,9 +14,7 @@ Count = Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1_000_00
 
 
 def progress_bar() -> Progress:
-    label, status = (
-        TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[status]}")
-    )
+    label, status = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[status]}"))
     console = Console(stderr=True)
     columns = label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), status
     return Progress(*columns, console=console, refresh_per_second=5, disable=not console.is_terminal)

@@ -17,9 +17,7 @@ def result_of(flight: Flight) -> dict[str, Any]:
 
 
 def _listed(items: list[str]) -> str:
-    return ", ".join(items[:_MOST_NAMED]) + (
-        f" and {len(items) - _MOST_NAMED} more" if items[_MOST_NAMED:] else ""
-    )
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {len(items) - _MOST_NAMED} more" if items[_MOST_NAMED:] else "")
 
 
 def _counted(counts: dict[str, float], unit: str = "") -> str:
@@ -29,9 +27,7 @@ def _counted(counts: dict[str, float], unit: str = "") -> str:
 def _outcome(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
     world, safety = flight.world, flight.world.mission.safety
     missing = [
-        str(drone.id)
-        for drone, there in zip(world.mission.drones, world.scorer.at_goal, strict=True)
-        if not there
+        str(drone.id) for drone, there in zip(world.mission.drones, world.scorer.at_goal, strict=True) if not there
     ]
     breaches = [
         f"{breach.kind} by {' and '.join(map(str, breach.drones))} at {breach.time_s:.2f} s"
@@ -39,10 +35,7 @@ def _outcome(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]
     ]
     rows = [
         ("Result", "passed" if flight.passed else "FAILED"),
-        (
-            "Arrived",
-            f"{result['arrived']} of {result['drones']}" + (f" (not: {_listed(missing)})" if missing else ""),
-        ),
+        ("Arrived", f"{result['arrived']} of {result['drones']}" + (f" (not: {_listed(missing)})" if missing else "")),
         ("Without a radio", result["without_radio"] or None),
         ("Breaches", f"{len(breaches)}: {_listed(breaches)}" if breaches else "none"),
     ]
@@ -52,9 +45,7 @@ def _outcome(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]
     ):
         rows.append((name, None if result[key] is None else f"{result[key]:.3g} m ({required:g} m required)"))
     if result["slowdown"]:
-        rows.append(
-            ("Mean travel", f"{result['mean_travel_s']:.1f} s, {result['slowdown']:.2f} times the best alone")
-        )
+        rows.append(("Mean travel", f"{result['mean_travel_s']:.1f} s, {result['slowdown']:.2f} times the best alone"))
     if result.get("formation_error_m") is not None:
         rows.append(("Formation error", f"{result['formation_error_m']:.2f} m RMS in the open"))
     return rows
@@ -66,7 +57,9 @@ def rows_of(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
     if cap["slowest"] < cap["fastest"]:
         speed += f" the way the fleet goes, {cap['slowest']:.3g} m/s against it"
     if cap["slowest"] < mission.vehicle.max_speed:
-        speed += f", to stop within the link's {mission.link.range:g} m range after {mission.link.max_age_s:.2g} s unheard"
+        speed += (
+            f", to stop within the link's {mission.link.range:g} m range after {mission.link.max_age_s:.2g} s unheard"
+        )
     cycle_us = np.array(flight.journal.cycle_us[WARM_UP_CYCLES:] or flight.journal.cycle_us)
     rows = [
         *_outcome(flight, result),

@@ -69,7 +69,7 @@ class Document:
         for event in yaml.parse(text, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING:
-                line = event.start_mark.line + 1
+                line = getattr(event.start_mark, "line", 0) + 1
                 raise InputError(f"{self.path}:{line}: nested deeper than the limit of {MAX_NESTING} levels.")
 
     def _plain(self, node: yaml.Node, place: tuple[str | int, ...]) -> Any:
@@ -123,19 +123,17 @@ class Document:
             raise self.error([(detail["loc"], _explain(model, detail)) for detail in causes]) from None
 
 
-def _models_in(annotation: Any) -> list[type[BaseModel]]:
+def models_in(annotation: Any) -> list[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return [annotation]
-    return [model for argument in get_args(annotation) for model in _models_in(argument)]
+    return [model for argument in get_args(annotation) for model in models_in(argument)]
 
 
 def _keys_at(model: type[BaseModel], place: Place) -> list[str]:
     models = [model]
     for part in place:
-        fields = [
-            each.model_fields[part] for each in models if isinstance(part, str) and part in each.model_fields
-        ]
-        inner = [found for field in fields for found in _models_in(field.annotation)]
+        fields = [each.model_fields[part] for each in models if isinstance(part, str) and part in each.model_fields]
+        inner = [found for field in fields for found in models_in(field.annotation)]
         models = inner or [each for each in models if each.__name__.lower() == part] or models
     return list(dict.fromkeys(key for each in models for key in each.model_fields))
 

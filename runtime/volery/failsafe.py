@@ -60,8 +60,7 @@ class Failsafe:
         self._last_seen_s = {
             cause: now_s if present & cause.value else self._last_seen_s[cause]
             for cause, rule in RULES.items()
-            if present & cause.value
-            or abs(now_s - self._last_seen_s.get(cause, -math.inf)) < rule.clears_after_s
+            if present & cause.value or abs(now_s - self._last_seen_s.get(cause, -math.inf)) < rule.clears_after_s
         }
         self.causes = Cause(sum(self._last_seen_s))
         self.action = max((RULES[cause].action for cause in self._last_seen_s), default=Action.FLY)

@@ -53,8 +53,7 @@ class Fleet:
     def slot_gaps(self) -> Array:
         """The distinct offsets from a formation's slot to the slots nearest to it."""
         gaps = [
-            (self.offsets - slot)[np.linalg.norm(self.offsets - slot, axis=1).argsort()[1:9]]
-            for slot in self.offsets
+            (self.offsets - slot)[np.linalg.norm(self.offsets - slot, axis=1).argsort()[1:9]] for slot in self.offsets
         ]
         return np.unique(np.vstack(gaps).round(3), axis=0)
 

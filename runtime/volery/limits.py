@@ -89,9 +89,7 @@ def derive_limits(mission: Mission) -> Limits:
     thrust = min(vehicle.max_accel, vehicle.max_speed / (_CYCLES_TO_TOP_SPEED * cycle_s))
     if vehicle.max_jerk and 2 * thrust / vehicle.max_jerk > lag_s:
         # A lag of 2 thrust / jerk keeps even a full reversal in bounds. Less thrust then stops sooner.
-        thrust = min(
-            thrust, max(math.sqrt(vehicle.max_speed * vehicle.max_jerk / 3), lag_s * vehicle.max_jerk / 2)
-        )
+        thrust = min(thrust, max(math.sqrt(vehicle.max_speed * vehicle.max_jerk / 3), lag_s * vehicle.max_jerk / 2))
         lag_s = 2 * thrust / vehicle.max_jerk
     covered = len(mission.drones) == 1 or link.range >= math.dist(bounds.min, bounds.max)
     limits = one(
@@ -110,8 +108,7 @@ def derive_limits(mission: Mission) -> Limits:
         separation_m=mission.safety.separation,
         vertical_separation_m=mission.vertical_separation_m,
         # The second term covers what an autopilot's velocity loop adds to a command within one cycle.
-        tracking_m=_TRACKING_SHARE * mission.safety.separation
-        + 0.5 * thrust * cycle_s * (cycle_s + 0.2 * lag_s),
+        tracking_m=_TRACKING_SHARE * mission.safety.separation + 0.5 * thrust * cycle_s * (cycle_s + 0.2 * lag_s),
         arrival_m=mission.arrival_radius_m,
         period_s=1 / link.rate_hz,
         clock_error_s=link.clock_error,
@@ -145,9 +142,7 @@ def speed_share(limits: Limits, sigma_m: float) -> float:
         return 1.0
     usual_m = USUAL_SIGMA_SHARE * limits.separation_m
     room_m = limits.range_m - limits.vertical_separation_m
-    share = (room_m - peer_margin_m(limits, sigma_m, sigma_m)) / (
-        room_m - peer_margin_m(limits, usual_m, usual_m)
-    )
+    share = (room_m - peer_margin_m(limits, sigma_m, sigma_m)) / (room_m - peer_margin_m(limits, usual_m, usual_m))
     return clamp(share, 0.0, 1.0)
 
 

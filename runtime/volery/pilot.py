@@ -32,9 +32,7 @@ STAGES = ("estimate", "peers", "prior", "mean_field", "route", "game", "barrier"
 class Pilot:
     """Flies one drone of a mission, airborne at its start. The same inputs give the same commands."""
 
-    def __init__(
-        self, mission: Mission, drone_id: int, bundle: Bundle | str | PathLike[str] | None = None
-    ) -> None:
+    def __init__(self, mission: Mission, drone_id: int, bundle: Bundle | str | PathLike[str] | None = None) -> None:
         self.drone_id = drone_id
         if mission.policy.mode == "classical":
             bundle = None
@@ -48,7 +46,7 @@ class Pilot:
         self.estimate, self.peers, self.prior = EstimateStage(drone), PeersStage(drone), PriorStage(drone)
         self.mean_field, self.route = (
             MeanFieldStage(drone),
-            RouteStage(drone, bundle and bundle.route_policy()),
+            RouteStage(drone, bundle.route_policy() if bundle else None),
         )
         self.formation = mission.formation and FormationStage(drone, mission.formation.spacing)
         self.game, self.barrier, self.publish = GameStage(drone), BarrierStage(drone), PublishStage(drone)
@@ -92,9 +90,7 @@ class Pilot:
         if point.shape != (3,) or not np.isfinite(point).all():
             raise InputError(f"Drone {self.drone_id}: a goal is three finite numbers, not {goal!r}.")
         if fault := place_fault(self.drone.atlas, point):
-            raise InputError(
-                f"Drone {self.drone_id}: the goal {point.tolist()} {fault}. It keeps its old goal."
-            )
+            raise InputError(f"Drone {self.drone_id}: the goal {point.tolist()} {fault}. It keeps its old goal.")
         if self.formation:
             self.formation.leave()
         self.formation = None

@@ -21,9 +21,7 @@ def percentiles_us(seconds: Sequence[float]) -> dict[str, float]:
     return dict(zip(("p50", "p99", "max"), figures.round(1).tolist(), strict=True))
 
 
-def time_cycles(
-    step: Callable[..., object], cycles: Cycles, rate_hz: float | None
-) -> tuple[list[float], int]:
+def time_cycles(step: Callable[..., object], cycles: Cycles, rate_hz: float | None) -> tuple[list[float], int]:
     """The seconds that each cycle took, and the deadlines missed. With no rate, cycles run back to back."""
     pacer, seconds = Pacer(rate_hz) if rate_hz else None, []
     gc.collect()

@@ -26,9 +26,7 @@ def ram_nearest(pilot: Pilot) -> None:
 
     def run() -> None:
         offset = (places[drone.order[0]] if contact.count else drone.fleet.origin) - position
-        control[:] = (
-            offset * (2 * limits.max_speed / (np.linalg.norm(offset) + 1e-9)) - velocity
-        ) / limits.cycle_s
+        control[:] = (offset * (2 * limits.max_speed / (np.linalg.norm(offset) + 1e-9)) - velocity) / limits.cycle_s
 
     pilot.game.run = run  # type: ignore[method-assign]
 

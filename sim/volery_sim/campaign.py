@@ -16,7 +16,8 @@ from volery.mission.schema import Mission
 from volery.policy.bundle import load_bundle
 from volery_sim.simulate import simulate
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 Summary = dict[str, Any]
 
 _Z = 1.959964
@@ -62,8 +63,7 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
 
 def _estimate(value: float, interval: Iterable[float]) -> dict[str, float]:
     return {
-        name: round(float(number), 4)
-        for name, number in zip(("mean", "low", "high"), (value, *interval), strict=True)
+        name: round(float(number), 4) for name, number in zip(("mean", "low", "high"), (value, *interval), strict=True)
     }
 
 

@@ -20,9 +20,7 @@ class Journal:
     """What the pilots reported along the way."""
 
     cycle_us: list[Array] = field(default_factory=list)  # for each cycle, every drone's time in `step`
-    events: list[tuple[float, int, Cause]] = field(
-        default_factory=list
-    )  # the first time of each cause, by drone
+    events: list[tuple[float, int, Cause]] = field(default_factory=list)  # the first time of each cause, by drone
     dropped: Counter[str] = field(default_factory=Counter)
     cause_cycles: Counter[Cause] = field(default_factory=Counter)
     _seen: dict[int, Cause] = field(default_factory=dict)
@@ -36,8 +34,7 @@ class Journal:
 
     def cycles_by_cause(self) -> dict[str, int]:
         counts = {
-            cause: sum(count for causes, count in self.cause_cycles.items() if cause in causes)
-            for cause in Cause
+            cause: sum(count for causes, count in self.cause_cycles.items() if cause in causes) for cause in Cause
         }
         return {str(cause.name).lower(): count for cause, count in counts.items() if count}
 
@@ -45,9 +42,7 @@ class Journal:
 def best_times_s(mission: Mission) -> Array:
     """For each drone alone, the rest-to-rest optimum along straight lines through its stops."""
     speed, accel = mission.vehicle.max_speed, mission.vehicle.max_accel
-    lengths = np.array(
-        [np.linalg.norm(np.diff(route, axis=0), axis=1).sum() for route in itineraries(mission)]
-    )
+    lengths = np.array([np.linalg.norm(np.diff(route, axis=0), axis=1).sum() for route in itineraries(mission)])
     return np.where(lengths > speed**2 / accel, lengths / speed + speed / accel, 2 * np.sqrt(lengths / accel))
 
 
@@ -86,9 +81,7 @@ class Flight:
             "without_radio": int(world.excused.sum()),
             "breaches": len(world.scorer.breaches),
             "min_separation_m": _figure(min(world.scorer.separations_m)),
-            "min_clearance_m": _figure(
-                column(scores, "least_clearance_m").min() + world.mission.safety.clearance
-            ),
+            "min_clearance_m": _figure(column(scores, "least_clearance_m").min() + world.mission.safety.clearance),
             "mean_travel_s": _figure(travel_s.mean()) if arrived.any() else None,
             "slowdown": _figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,
             **self._formation(),

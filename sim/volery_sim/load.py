@@ -41,9 +41,7 @@ def busy_mission(peers: int, seconds: float) -> Mission:
             "sim": {"time_limit": seconds},
             "site": {
                 "bounds": {"min": [*-size, 0], "max": [*(centres.max(axis=0) + size), 60]},
-                "obstacles": [
-                    {"shape": "sphere", "center": center, "radius": 2} for center in spheres.tolist()
-                ],
+                "obstacles": [{"shape": "sphere", "center": center, "radius": 2} for center in spheres.tolist()],
             },
             "drones": [
                 {"id": place, "start": start, "waypoints": [turn, start] * laps, "goal": turn}

@@ -14,9 +14,7 @@ _MOST_DEFAULT_ERROR_M = 0.2
 def position_error_m(mission: Mission) -> float:
     if mission.sim.position_error is not None:
         return mission.sim.position_error
-    return min(
-        USUAL_SIGMA_SHARE * min(mission.safety.separation, mission.safety.clearance), _MOST_DEFAULT_ERROR_M
-    )
+    return min(USUAL_SIGMA_SHARE * min(mission.safety.separation, mission.safety.clearance), _MOST_DEFAULT_ERROR_M)
 
 
 class Navigation:
@@ -25,9 +23,7 @@ class Navigation:
     def __init__(self, mission: Mission, rng: np.random.Generator) -> None:
         self._rng, count = rng, len(mission.drones)
         self.sigma_m = position_error_m(mission)
-        self._velocity_noise = (
-            self.sigma_m / 10 if mission.sim.velocity_noise is None else mission.sim.velocity_noise
-        )
+        self._velocity_noise = self.sigma_m / 10 if mission.sim.velocity_noise is None else mission.sim.velocity_noise
         self._kept = math.exp(-1 / (mission.control.rate_hz * mission.sim.position_error_time))
         self._error = self.sigma_m * rng.standard_normal((count, 3))
         self.clock_offsets_s: list[float] = (mission.link.clock_error * (rng.random(count) - 0.5)).tolist()

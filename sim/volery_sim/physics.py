@@ -54,9 +54,7 @@ def _advance(airframe: Airframe, state: Array, setpoints: Array, track: Array) -
         put(track[0, drone], position)
         for step in range(SUBSTEPS):
             wanted = vec(setpoints[drone, 1]) + (vec(setpoints[drone, 0]) - velocity) * airframe.gain
-            change = at_most(
-                (at_most(wanted, airframe.max_accel) - acceleration) * closed, airframe.max_jerk * step_s
-            )
+            change = at_most((at_most(wanted, airframe.max_accel) - acceleration) * closed, airframe.max_jerk * step_s)
             gained = (acceleration + change * mean_share) * step_s
             position, velocity = position + (velocity + gained * 0.5) * step_s, velocity + gained
             acceleration += change

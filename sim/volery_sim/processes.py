@@ -31,12 +31,7 @@ _EXIT_WITHIN_S = 2.0
 
 
 def _drone_process(
-    mission: Mission,
-    drone_id: int,
-    bundle: Path | None,
-    keys: KeyPair,
-    allowed: list[bytes],
-    pipe: Connection,
+    mission: Mission, drone_id: int, bundle: Path | None, keys: KeyPair, allowed: list[bytes], pipe: Connection
 ) -> None:
     """Runs until the parent closes the pipe, or dies."""
     pilot = Pilot(mission, drone_id, bundle)

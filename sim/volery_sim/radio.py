@@ -67,7 +67,7 @@ class Radio:
         for fault, cut in self._faults:
             lost |= cut & (fault.duration is None)
         np.fill_diagonal(lost, True)
-        return (lost.all(axis=0) | lost.all(axis=1)) & (self._count > 1)
+        return np.asarray(lost.all(axis=0) | lost.all(axis=1)) & (self._count > 1)
 
     def _apply_faults(self, time_s: float) -> None:
         active = [
@@ -84,9 +84,7 @@ class Radio:
         """Who hears a packet sent in this cycle, and in which cycle."""
         if self._faults:
             self._apply_faults(cycle / self._rate_hz)
-        count = _transmit(
-            self._channel, self._faded[sender], self._cut[sender], positions, sender, cycle, self._hops
-        )
+        count = _transmit(self._channel, self._faded[sender], self._cut[sender], positions, sender, cycle, self._hops)
         return self._hops[:count].tolist()
 
     def send(self, cycle: int, sender: int, positions: Array, packet: bytes) -> None:
@@ -113,9 +111,7 @@ def _transmit(
             square += (positions[receiver, axis] - positions[sender, axis]) ** 2
         if receiver == sender or square > channel.range_m**2:
             continue
-        faded[receiver] = uniform(channel.dice) < (
-            1.0 - channel.recovers if faded[receiver] else channel.fades
-        )
+        faded[receiver] = uniform(channel.dice) < (1.0 - channel.recovers if faded[receiver] else channel.fades)
         delay = channel.delay_cycles + channel.jitter_cycles * uniform(channel.dice)
         if not (faded[receiver] or cut[receiver]):
             hops[count, 0], hops[count, 1] = receiver, cycle + max(math.ceil(delay - 1e-9), 1)

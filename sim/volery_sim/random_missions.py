@@ -36,26 +36,17 @@ def _site(rng: np.random.Generator, separation_m: float, size: np.ndarray) -> Ke
         obstacles.append(
             [
                 {"shape": "sphere", "center": place, "radius": sides[0]},
-                {
-                    "shape": "cylinder",
-                    "base": place * (1, 1, 0),
-                    "radius": sides[0],
-                    "height": place[2] + sides[1],
-                },
+                {"shape": "cylinder", "base": place * (1, 1, 0), "radius": sides[0], "height": place[2] + sides[1]},
                 {"shape": "box", "min": place - sides, "max": place + sides},
             ][rng.integers(3)]
         )
     fences = []
     for kind, scale in (("inclusion", 0.7), ("exclusion", 0.2)):
         if rng.random() < 0.3:  # a star, which is concave
-            corners = np.exp(2j * np.pi * (np.arange(8) + rng.uniform(0, 0.8, 8)) / 8) * rng.uniform(
-                0.4, 1, 8
-            )
+            corners = np.exp(2j * np.pi * (np.arange(8) + rng.uniform(0, 0.8, 8)) / 8) * rng.uniform(0.4, 1, 8)
             centre = size[:2] * (0.5 if kind == "inclusion" else rng.uniform(0.2, 0.8, 2))
             polygon = centre + scale * size[:2] * np.column_stack([corners.real, corners.imag])
-            fences.append(
-                {"kind": kind, "polygon": polygon.tolist(), "ceiling": size[2] * rng.uniform(0.6, 1.5)}
-            )
+            fences.append({"kind": kind, "polygon": polygon.tolist(), "ceiling": size[2] * rng.uniform(0.6, 1.5)})
     return {"bounds": {"min": (0, 0, 0), "max": size}, "obstacles": obstacles, "fences": fences}
 
 
@@ -112,12 +103,7 @@ def _places(rng: np.random.Generator, mission: Mission, atlas: Atlas, count: int
     for _ in range(20 * count):
         place = rng.uniform(edge_m, np.subtract(mission.site.bounds.max, edge_m))
         apart = all(math.dist(place, other) > mission.vertical_separation_m + edge_m for other in places)
-        if (
-            len(places) < count
-            and apart
-            and atlas.slack_m(place, place) > edge_m
-            and not place_fault(atlas, place)
-        ):
+        if len(places) < count and apart and atlas.slack_m(place, place) > edge_m and not place_fault(atlas, place):
             places.append(place.tolist())
     return places
 

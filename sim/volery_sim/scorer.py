@@ -57,10 +57,7 @@ class Scorer:
         self._stops, self._offsets = np.vstack(routes), formation_offsets(mission)
         self.scores = many(Score, count)
         ends = np.cumsum([len(route) for route in routes])
-        column(self.scores, "last_stop")[:], column(self.scores, "next_stop")[:] = (
-            ends - 1,
-            np.r_[0, ends[:-1]] + 1,
-        )
+        column(self.scores, "last_stop")[:], column(self.scores, "next_stop")[:] = (ends - 1, np.r_[0, ends[:-1]] + 1)
         column(self.scores, "arrived_s")[:] = np.nan
         column(self.scores, "least_clearance_m")[:] = column(self.scores, "least_fence_m")[:] = math.inf
         self.at_goal = column(self.scores, "at_goal")
@@ -78,7 +75,7 @@ class Scorer:
         if _score_drones(self._rules, self._site, self._stops, track, velocity, time_s, self.scores):
             for kind, name in (("clearance", "least_clearance_m"), ("fence", "least_fence_m")):
                 for drone in np.flatnonzero(column(self.scores, name) < -_ROUNDING):
-                    self._note(time_s, kind, drone)
+                    self._note(time_s, kind, int(drone))
 
     def _note(self, time_s: float, kind: str, *drones: int) -> None:
         ids = tuple(self._ids[drone] for drone in drones)
@@ -146,13 +143,7 @@ def _score_pairs(rules: Rules, track: Array, order: Array, too_close: Array, new
 
 @kernel
 def _score_drones(
-    rules: Rules,
-    site: SiteField,
-    stops: Array,
-    track: Array,
-    velocity: Array,
-    time_s: float,
-    scores: Table[Score],
+    rules: Rules, site: SiteField, stops: Array, track: Array, velocity: Array, time_s: float, scores: Table[Score]
 ) -> bool:
     """Returns whether any drone has breached the map."""
     breached = False
@@ -171,15 +162,9 @@ def _score_drones(
         speed = norm(vec(velocity[drone]))
         score.top_speed = max(score.top_speed, speed)
         # The pilot turns when its estimate is within the radius of a waypoint, so the truth gets some grace.
-        if (
-            score.next_stop < score.last_stop
-            and norm(vec(stops[score.next_stop]) - point) < 2.0 * rules.arrival_m
-        ):
+        if score.next_stop < score.last_stop and norm(vec(stops[score.next_stop]) - point) < 2.0 * rules.arrival_m:
             score.next_stop += 1
-        near = (
-            score.next_stop == score.last_stop
-            and norm(vec(stops[score.last_stop]) - point) <= rules.arrival_m
-        )
+        near = score.next_stop == score.last_stop and norm(vec(stops[score.last_stop]) - point) <= rules.arrival_m
         score.at_goal = near and speed < rules.arrival_speed
         if score.at_goal and math.isnan(score.arrived_s):
             score.arrived_s = time_s

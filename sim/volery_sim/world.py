@@ -31,9 +31,7 @@ def dealt(mission: Mission, seed: int) -> Mission:
 
 def time_limit_s(mission: Mission) -> float:
     longest_m = max(np.linalg.norm(np.diff(route, axis=0), axis=1).sum() for route in itineraries(mission))
-    return mission.sim.time_limit or max(
-        _LEAST_TIME_LIMIT_S, 4 * float(longest_m / derive_limits(mission).top_speed)
-    )
+    return mission.sim.time_limit or max(_LEAST_TIME_LIMIT_S, 4 * float(longest_m / derive_limits(mission).top_speed))
 
 
 class World:

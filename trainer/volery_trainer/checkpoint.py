@@ -16,9 +16,7 @@ FILE_NAME = "checkpoint.pt"
 def save_checkpoint(folder: Path, contents: dict[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     partial = folder / f"{FILE_NAME}.partial"
-    torch.save(
-        {"format_version": FORMAT_VERSION, "observation_version": OBSERVATION_VERSION, **contents}, partial
-    )
+    torch.save({"format_version": FORMAT_VERSION, "observation_version": OBSERVATION_VERSION, **contents}, partial)
     partial.replace(folder / FILE_NAME)
 
 
@@ -33,9 +31,6 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         contents = None
     if not isinstance(contents, dict) or "format_version" not in contents:
         raise InputError(f"{file}: this is damaged, or is not a checkpoint from `volery train`. Train again.")
-    if (contents["format_version"], contents.get("observation_version")) != (
-        FORMAT_VERSION,
-        OBSERVATION_VERSION,
-    ):
+    if (contents["format_version"], contents.get("observation_version")) != (FORMAT_VERSION, OBSERVATION_VERSION):
         raise InputError(f"{file}: a newer Volery wrote this checkpoint. Upgrade Volery.")
     return contents

@@ -52,9 +52,7 @@ class Collector:
             finished.append(bool(world.parked.all()))
             if finished[-1] or world.steps > 2 * world.shortest.max() + 10:
                 self._worlds[index] = self._new_world(index)
-        return Steps(
-            observations, states.transpose(0, 1), moves, *map(torch.tensor, (rewards, began, finished))
-        )
+        return Steps(observations, states.transpose(0, 1), moves, *map(torch.tensor, (rewards, began, finished)))
 
 
 @torch.no_grad()

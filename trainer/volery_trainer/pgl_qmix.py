@@ -49,9 +49,7 @@ class Learner:
             best = target_values.gather(-1, best_moves(values, batch.observations)[..., None]).squeeze(-1)
             future = self.recipe.discount * ~batch.finished[:-1]
             own_target = batch.rewards[:-1] + future[..., None] * best[1:]
-            team_target = (
-                batch.rewards[:-1].sum(-1) + future * self.target_mixer(best, target_hidden, carry)[1:]
-            )
+            team_target = batch.rewards[:-1].sum(-1) + future * self.target_mixer(best, target_hidden, carry)[1:]
         # The step after an episode that ran out of time belongs to another world, and says nothing.
         known = batch.finished[:-1] | ~batch.began[1:]
         team_error = (team[:-1] - team_target).square() / self.recipe.drones
@@ -60,9 +58,7 @@ class Learner:
 
     def update(self, generator: torch.Generator) -> float:
         recipe = self.recipe
-        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * (
-            1 - 0.95 * self.updates / recipe.updates
-        )
+        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * (1 - 0.95 * self.updates / recipe.updates)
         loss = self.loss(self.replay.sample(recipe.batch, recipe.window + 1, generator))
         if not loss.isfinite():
             raise CheckError("Training diverged. Lower `learning_rate`, and train into a new folder.")
@@ -132,9 +128,7 @@ def train(recipe: Recipe, folder: Path, report: Callable[[Learner], None] = lamb
         maps = np.random.default_rng([recipe.seed, 1])
         worlds = [random_world(recipe.test_world, TEST_DRONES, maps) for _ in range(recipe.test_maps)]
         success = success_rate(learner.agent, worlds)
-        learner.history.append(
-            {"updates": learner.updates, "loss": float(np.mean(losses)), "success": success}
-        )
+        learner.history.append({"updates": learner.updates, "loss": float(np.mean(losses)), "success": success})
         save_checkpoint(folder, learner.state())
         report(learner)
     return learner

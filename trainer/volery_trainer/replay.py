@@ -38,9 +38,7 @@ class Replay:
 
     def sample(self, windows: int, length: int, generator: torch.Generator) -> Steps:
         capacity, worlds = self.steps.began.shape
-        first = torch.randint(
-            max(0, self.added - capacity), self.added - length + 1, (windows,), generator=generator
-        )
+        first = torch.randint(max(0, self.added - capacity), self.added - length + 1, (windows,), generator=generator)
         rows = (first + torch.arange(length)[:, None]) % capacity
         columns = torch.randint(worlds, (windows,), generator=generator)
         return Steps(*(ring[rows, columns] for ring in self.steps))

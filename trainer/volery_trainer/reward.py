@@ -21,12 +21,7 @@ class Weights(NamedTuple):
 
 @kernel
 def assess(
-    weights: Weights,
-    board: Board,
-    walkers: Table[Walker],
-    views: Table[View],
-    potential: Array,
-    rewards: Array,
+    weights: Weights, board: Board, walkers: Table[Walker], views: Table[View], potential: Array, rewards: Array
 ) -> None:
     """Reward the step just made, and update `potential` from the state before it to the state after.
 

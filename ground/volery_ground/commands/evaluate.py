@@ -36,9 +36,7 @@ def evaluate(
         A folder from `volery export`. By default, the shipped bundle.
     """
     flown, flights = load_mission(mission), []
-    Pilot(
-        flown, flown.drones[0].id, load_bundle(bundle)
-    )  # checked and compiled once, before the workers start
+    Pilot(flown, flown.drones[0].id, load_bundle(bundle))  # checked and compiled once, before the workers start
     with progress_bar() as bar:
         task = bar.add_task("Flying", total=runs, status="")
         for flight in fly_seeds(flown, range(first_seed, first_seed + runs), bundle, workers):
@@ -63,12 +61,8 @@ def evaluate(
         ("Slowdown", "slowdown"),
         ("Formation error (m)", "formation_error_m"),
     ):
-        rows += (
-            [(name, "{mean:.3f} ({low:.3f} to {high:.3f})".format(**result[key]))] if key in result else []
-        )
+        rows += [(name, "{mean:.3f} ({low:.3f} to {high:.3f})".format(**result[key]))] if key in result else []
     show(
-        result | {"reproduce": commands, "flights": flights},
-        rows + [("Failed", command) for command in commands],
-        json,
+        result | {"reproduce": commands, "flights": flights}, rows + [("Failed", command) for command in commands], json
     )
     return not commands

@@ -37,9 +37,7 @@ def grid(
         A folder from `volery export`. By default, the shipped bundle.
     """
     world, axes = read_world(map, scenarios, agents)
-    flight = fly_grid(
-        world, load_bundle(bundle), max_steps or 1000 + 5 * int(world.shortest.max()), seed=seed
-    )
+    flight = fly_grid(world, load_bundle(bundle), max_steps or 1000 + 5 * int(world.shortest.max()), seed=seed)
     total, shortest, arrived = int(flight.costs.sum()), int(world.shortest.sum()), int(world.parked.sum())
     result = {
         "solved": flight.solved,

@@ -32,15 +32,8 @@ def plan(map: Path, /, *, scenarios: Path, first: Count | None = None, json: Jso
         query_ms.append(round(1e3 * (perf_counter() - began), 4))
         lengths.append(None if cells is None else path_length(cells))
     rows = [
-        (
-            f"Line {scenario.line}",
-            f"{'no path' if length is None else f'{length:.4f}':>10}  {time_ms:8.2f} ms",
-        )
+        (f"Line {scenario.line}", f"{'no path' if length is None else f'{length:.4f}':>10}  {time_ms:8.2f} ms")
         for scenario, length, time_ms in zip(chosen, lengths, query_ms, strict=True)
     ]
-    show(
-        {"lengths": lengths, "query_ms": query_ms},
-        [*rows, ("Median query", f"{median(query_ms):.2f} ms")],
-        json,
-    )
+    show({"lengths": lengths, "query_ms": query_ms}, [*rows, ("Median query", f"{median(query_ms):.2f} ms")], json)
     return None not in lengths

@@ -36,17 +36,14 @@ def profile(
     checked = load_bundle(bundle)
     note(f"Recording {seconds:g} s of flight with {peers} peers and {OBSTACLES} obstacles, then timing it.")
     load = record_load(peers, seconds, checked)
-    result = profiling.profile(
-        Pilot(load.mission, load.drone_id, checked), load.cycles, None if unpaced else RATE_HZ
-    )
+    result = profiling.profile(Pilot(load.mission, load.drone_id, checked), load.cycles, None if unpaced else RATE_HZ)
     timings = {**result["stages_us"], "whole cycle": result["cycle_us"]}
     rows = [
         ("Microseconds", f"{'p50':>8}{'p99':>8}{'max':>8}"),
         *((name, "{p50:8.1f}{p99:8.1f}{max:8.1f}".format(**figures)) for name, figures in timings.items()),
         (
             "Cycles",
-            f"{result['cycles']}, "
-            + ("unpaced" if unpaced else f"at {RATE_HZ} Hz, {result['missed_deadlines']} late"),
+            f"{result['cycles']}, " + ("unpaced" if unpaced else f"at {RATE_HZ} Hz, {result['missed_deadlines']} late"),
         ),
     ]
     show({"peers": peers, "paced": not unpaced, **result}, rows, json)

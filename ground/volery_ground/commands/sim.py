@@ -11,13 +11,7 @@ from volery_sim.world import World, dealt
 
 
 def sim(
-    mission: Path,
-    /,
-    *,
-    seed: Seed = 0,
-    out: Path | None = None,
-    bundle: Path | None = None,
-    json: Json = False,
+    mission: Path, /, *, seed: Seed = 0, out: Path | None = None, bundle: Path | None = None, json: Json = False
 ) -> bool:
     """Simulate a mission in one process. The same seed gives the same flight.
 

@@ -21,31 +21,17 @@ def _axes(points: Array) -> dict[str, Array]:
 
 def _site_traces(mission: Mission) -> list[go.Mesh3d | go.Scatter3d]:
     shapes, traces = atlas_of(mission).site.shapes, []
-    solids = [
-        shapes[index] for index in range(min(len(shapes), MOST_DRAWN_SHAPES)) if not shapes[index].is_fence
-    ]
+    solids = [shapes[index] for index in range(min(len(shapes), MOST_DRAWN_SHAPES)) if not shapes[index].is_fence]
     if solids:
         vertices, triangles = mesh_of(solids, mission.safety.clearance)
-        name = (
-            "obstacles"
-            if len(shapes) <= MOST_DRAWN_SHAPES
-            else f"obstacles ({len(solids):,} of {len(shapes):,})"
-        )
+        name = "obstacles" if len(shapes) <= MOST_DRAWN_SHAPES else f"obstacles ({len(solids):,} of {len(shapes):,})"
         faces = dict(zip("ijk", triangles.T, strict=True))
-        style = {
-            "color": "#94a3b8",
-            "opacity": 0.6,
-            "flatshading": True,
-            "hoverinfo": "skip",
-            "showlegend": True,
-        }
+        style = {"color": "#94a3b8", "opacity": 0.6, "flatshading": True, "hoverinfo": "skip", "showlegend": True}
         traces.append(go.Mesh3d(**_axes(vertices), **faces, name=name, **style))
     low, high = mission.site.bounds.min[2], mission.site.bounds.max[2]
     for fence in mission.site.fences:
         heights = np.clip(
-            [low if fence.floor is None else fence.floor, high if fence.ceiling is None else fence.ceiling],
-            low,
-            high,
+            [low if fence.floor is None else fence.floor, high if fence.ceiling is None else fence.ceiling], low, high
         )
         outline = np.array([*fence.polygon, fence.polygon[0]])
         points = np.vstack([np.insert(outline, 2, height, axis=1) for height in heights])
@@ -57,16 +43,12 @@ def _site_traces(mission: Mission) -> list[go.Mesh3d | go.Scatter3d]:
 def paths_figure(flight: Flight) -> go.Figure:
     mission, positions = flight.world.mission, np.array(flight.world.positions)
     kept = np.unique(
-        np.linspace(
-            0, len(positions) - 1, min(max(_MOST_PATH_POINTS // len(mission.drones), 20), 600)
-        ).astype(int)
+        np.linspace(0, len(positions) - 1, min(max(_MOST_PATH_POINTS // len(mission.drones), 20), 600)).astype(int)
     )
     paths, traces = positions[kept].swapaxes(0, 1), _site_traces(mission)
     if len(paths) <= _MOST_NAMED_PATHS:
         for drone, path in zip(mission.drones, paths, strict=True):
-            traces.append(
-                go.Scatter3d(**_axes(path), mode="lines", line={"width": 5}, name=f"drone {drone.id}")
-            )
+            traces.append(go.Scatter3d(**_axes(path), mode="lines", line={"width": 5}, name=f"drone {drone.id}"))
     else:
         joined = np.insert(paths, paths.shape[1], np.nan, axis=1).reshape(-1, 3)
         traces.append(go.Scatter3d(**_axes(joined), mode="lines", name="drones"))
@@ -76,9 +58,7 @@ def paths_figure(flight: Flight) -> go.Figure:
             [f"drone {drone.id}" for drone in mission.drones],
         )
         traces.append(go.Scatter3d(**_axes(points), mode="markers", marker=marker, name=name, text=ids))
-    titles = {
-        f"{axis}axis_title": f"{name} (m)" for axis, name in zip("xyz", ("east", "north", "up"), strict=True)
-    }
+    titles = {f"{axis}axis_title": f"{name} (m)" for axis, name in zip("xyz", ("east", "north", "up"), strict=True)}
     scene = {"aspectmode": "data", "camera": {"eye": {"x": 0.7, "y": -2.0, "z": 1.3}}, **titles}
     return go.Figure(traces, _LAYOUT | {"height": 620, "scene": scene, "margin": dict.fromkeys("lrtb", 0)})
 
@@ -104,10 +84,7 @@ def latency_figure(flight: Flight) -> go.Figure:
     cycle_us[: min(WARM_UP_CYCLES, len(cycle_us) - 1)] = np.nan
     traces = [
         go.Scatter(**_thinned(values, rate_hz, np.fmax), mode="lines", name=name, line={"width": 1})
-        for name, values in (
-            ("median drone", np.median(cycle_us, axis=1)),
-            ("slowest drone", cycle_us.max(axis=1)),
-        )
+        for name, values in (("median drone", np.median(cycle_us, axis=1)), ("slowest drone", cycle_us.max(axis=1)))
     ]
     axes = {"xaxis_title": "time (s)", "yaxis": {"title": "Pilot.step (us)", "type": "log"}}
     return go.Figure(traces, _LAYOUT | axes | {"height": 300})

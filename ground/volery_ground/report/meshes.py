@@ -18,9 +18,7 @@ def _rings(shape: Shape, clearance_m: float) -> list[Array]:
     if not half.any():
         radius = shape.reach - clearance_m
         angles = np.linspace(-np.pi / 2, np.pi / 2, 9)
-        return [
-            centre + radius * np.insert(np.cos(angle) * _CIRCLE, 2, np.sin(angle), axis=1) for angle in angles
-        ]
+        return [centre + radius * np.insert(np.cos(angle) * _CIRCLE, 2, np.sin(angle), axis=1) for angle in angles]
     outline = centre[:2] + half[:2] * (_CIRCLE if shape.kind == CYLINDER else _SQUARE)
     outline = shape.corners[:, :2] if shape.kind == PRISM else outline
     return [np.insert(outline, 2, height, axis=1) for height in (shape.low[2], shape.high[2])]
@@ -39,9 +37,7 @@ def mesh_of(shapes: list[Shape], clearance_m: float) -> tuple[Array, Array]:
             for side in range(sides):
                 here, onward = below + side, below + (side + 1) % sides
                 triangles += [(here, onward, onward + sides), (here, onward + sides, here + sides)]
-        triangles += [
-            (cap, cap + side, cap + side + 1) for cap in (first, last) for side in range(1, sides - 1)
-        ]
+        triangles += [(cap, cap + side, cap + side + 1) for cap in (first, last) for side in range(1, sides - 1)]
         vertices += rings
         first = last + sides
     return np.vstack(vertices), np.array(triangles)

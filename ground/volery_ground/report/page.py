@@ -35,22 +35,15 @@ def _sections(flight: Flight) -> Iterable[tuple[str, str]]:
         name = heading.lower().replace(" ", "-")
         yield (
             heading,
-            draw(flight).to_html(
-                full_html=False, include_plotlyjs=False, div_id=name, config={"displaylogo": False}
-            ),
+            draw(flight).to_html(full_html=False, include_plotlyjs=False, div_id=name, config={"displaylogo": False}),
         )
     if events := flight.journal.events[:_MOST_EVENTS]:
-        rows = (
-            (f"{time_s:.2f} s", f"drone {drone}", RULES[cause].meaning) for time_s, drone, cause in events
-        )
+        rows = ((f"{time_s:.2f} s", f"drone {drone}", RULES[cause].meaning) for time_s, drone, cause in events)
         yield "The first time of each failsafe cause", _table(rows)
 
 
 def write_report(flight: Flight, rows: list[tuple[str, object]], folder: Path) -> Path:
-    title, verdict = (
-        escape(flight.world.mission.name or "Volery flight"),
-        "passed" if flight.passed else "failed",
-    )
+    title, verdict = (escape(flight.world.mission.name or "Volery flight"), "passed" if flight.passed else "failed")
     sections = "".join(f"<h2>{heading}</h2>{content}" for heading, content in _sections(flight))
     path = (folder / FILE_NAME).resolve()
     path.write_text(

@@ -29,10 +29,7 @@ _STEP_COST = np.array([(0, _STRAIGHT, _SQUARE, _CUBE)[axes] for axes in np.abs(_
 # For each step, the steps that use only its own axes and signs, as bits. They are the voxels it sweeps,
 # and in open space the only steps that a shortest path needs to take after it.
 _WITHIN = np.array(
-    [
-        sum(1 << i for i, part in enumerate(_STEPS) if i and all((part == 0) | (part == step)))
-        for step in _STEPS
-    ]
+    [sum(1 << i for i, part in enumerate(_STEPS) if i and all((part == 0) | (part == step))) for step in _STEPS]
 )
 
 

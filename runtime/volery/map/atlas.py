@@ -5,16 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from volery.map.astar import (
-    BLOCKED,
-    FOUND,
-    SEARCHING,
-    Cell,
-    PathFinder,
-    block_voxels,
-    path_length,
-    voxel_flags,
-)
+from volery.map.astar import BLOCKED, FOUND, SEARCHING, Cell, PathFinder, block_voxels, path_length, voxel_flags
 from volery.map.field import make_field, nearest_shape, slack
 from volery.map.lattice import Lattice, make_lattice, nodes_near, places_of
 from volery.map.solids import site_shapes
@@ -73,18 +64,13 @@ class Atlas:
 
     def is_open(self, start: Array, goal: Array) -> bool:
         """Whether the straight line is as good as any path."""
-        return (
-            self.slack_m(start, goal)
-            >= min(self.slack_m(start, start), self.slack_m(goal, goal)) - _TOUCHING_M
-        )
+        return self.slack_m(start, goal) >= min(self.slack_m(start, start), self.slack_m(goal, goal)) - _TOUCHING_M
 
     def find_path(self, start: Array, goal: Array) -> Array | None:
         """The corners of a path, or None. It runs to the end, so it is for before the flight."""
         key = start.tobytes() + goal.tobytes()
         if key not in self._paths:
-            self._paths[key] = (
-                np.array([start, goal]) if self.is_open(start, goal) else self._search(start, goal)
-            )
+            self._paths[key] = np.array([start, goal]) if self.is_open(start, goal) else self._search(start, goal)
         return self._paths[key]
 
     def _search(self, start: Array, goal: Array) -> Array | None:
@@ -108,9 +94,7 @@ class PathSearch:
         """`avoid` holds the centres and radii of balls to treat as obstacles."""
         self._atlas, self._start, self._goal = atlas, start, goal
         self._finder = PathFinder(atlas.lattice.slack.shape)
-        self._levels = [
-            level for level, berth in enumerate(atlas.berths_m) if berth >= least_berth_m or not level
-        ]
+        self._levels = [level for level, berth in enumerate(atlas.berths_m) if berth >= least_berth_m or not level]
         self._avoided = [self._voxels_within(centre, radius) for centre, radius in avoid]
         self._running = False
         self.path: Array | None = None

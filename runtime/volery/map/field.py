@@ -41,9 +41,7 @@ def make_field(shapes: Table[Shape], bounds: Array) -> SiteField:
     while leaves > 1:
         pairs = boxes[leaves : 2 * leaves].reshape(-1, 2, 2, 3)
         leaves //= 2
-        boxes[leaves : 2 * leaves] = np.stack(
-            [pairs[:, :, 0].min(axis=1), pairs[:, :, 1].max(axis=1)], axis=1
-        )
+        boxes[leaves : 2 * leaves] = np.stack([pairs[:, :, 0].min(axis=1), pairs[:, :, 1].max(axis=1)], axis=1)
     return SiteField(shapes[order[:count]], boxes, bounds)
 
 

@@ -56,13 +56,9 @@ def make_lattice(site: SiteField, spacing_m: float, berth_m: float, stops: Array
     lattice = Lattice(*lines, np.full([len(line) for line in lines], berth_m, np.float32))  # type: ignore[call-arg]
     pad = berth_m + spacing_m
     first = [
-        np.searchsorted(line, site.boxes[len(site.boxes) // 2 :, 0, axis] - pad)
-        for axis, line in enumerate(lines)
+        np.searchsorted(line, site.boxes[len(site.boxes) // 2 :, 0, axis] - pad) for axis, line in enumerate(lines)
     ]
-    last = [
-        np.searchsorted(line, site.boxes[len(site.boxes) // 2 :, 1, axis] + pad)
-        for axis, line in enumerate(lines)
-    ]
+    last = [np.searchsorted(line, site.boxes[len(site.boxes) // 2 :, 1, axis] + pad) for axis, line in enumerate(lines)]
     _sample(site, lattice, np.column_stack(first + last), berth_m)
     return lattice
 
@@ -110,9 +106,7 @@ def _find_gaps(site: SiteField, gaps: _Gaps, widest: float, stops: Array) -> Non
         centre, half = (vec(box[0]) + vec(box[1])) * 0.5, (vec(box[1]) - vec(box[0])) * 0.5
         cursor = ROOT
         while cursor != DONE:
-            other, cursor = next_shape(
-                site.boxes, cursor, centre, centre, max(half.x, half.y, half.z) + widest
-            )
+            other, cursor = next_shape(site.boxes, cursor, centre, centre, max(half.x, half.y, half.z) + widest)
             if other > index:
                 _gap_between(site, gaps, site.shapes[index], site.shapes[other], widest)
     for stop in stops:
@@ -153,17 +147,14 @@ def _sample(site: SiteField, lattice: Lattice, windows: Array, berth: float) -> 
     for x in range(len(lattice.east)):
         for y in range(len(lattice.north)):
             for z in range(len(lattice.up)):
-                lattice.slack[x, y, z] = min(
-                    lattice.slack[x, y, z], bounds_slack(site, node_at(lattice, x, y, z))
-                )
+                lattice.slack[x, y, z] = min(lattice.slack[x, y, z], bounds_slack(site, node_at(lattice, x, y, z)))
 
 
 def nodes_near(lattice: Lattice, point: Array, radius_m: float = 0.0) -> tuple[Array, Array]:
     """The voxels within two lines of a cube around a point, and their places, nearest first."""
     spans = [
         np.arange(
-            max(np.searchsorted(line, at - radius_m) - 2, 0),
-            min(np.searchsorted(line, at + radius_m) + 2, len(line)),
+            max(np.searchsorted(line, at - radius_m) - 2, 0), min(np.searchsorted(line, at + radius_m) + 2, len(line))
         )
         for line, at in zip(lattice[:3], point, strict=True)
     ]

@@ -80,9 +80,7 @@ def _grid_map(path: Path, rows: list[tuple[int, str]]) -> VoxelMap:
         raise InputError(f"{path}: the header says {height} rows, and there are {len(body)}.")
     for number, line in body:
         if len(line) != width or line.upper().strip(_PASSABLE + _IMPASSABLE):
-            raise InputError(
-                f"{path}:{number}: expected {width} characters, each of `{_PASSABLE}{_IMPASSABLE}`."
-            )
+            raise InputError(f"{path}:{number}: expected {width} characters, each of `{_PASSABLE}{_IMPASSABLE}`.")
     marks = np.frombuffer("".join(line for _, line in body).upper().encode(), np.uint8).reshape(height, width)
     return VoxelMap(shape, np.argwhere(np.isin(marks.T[:, :, None], list(_IMPASSABLE.encode()))))
 
@@ -112,9 +110,7 @@ def read_scenarios(path: Path, voxels: VoxelMap) -> list[Scenario]:
 
 def _scenario(path: Path, number: int, fields: list[str]) -> Scenario:
     if len(fields) >= 9:
-        x, y, to_x, to_y = _integers(
-            path, number, fields[-5:-1], 4, "start x y and goal x y before the length"
-        )
+        x, y, to_x, to_y = _integers(path, number, fields[-5:-1], 4, "start x y and goal x y before the length")
         return Scenario((x, y, 0), (to_x, to_y, 0), number)
     x, y, z, to_x, to_y, to_z = _integers(path, number, fields[:6], 6, "start x y z and goal x y z")
     return Scenario((x, y, z), (to_x, to_y, to_z), number)

@@ -66,19 +66,14 @@ def _fence_shapes(fence: Fence, bounds: Extent) -> list[Table[Shape]]:
         floor, ceiling = low[2], high[2]
     triangles = shapely.orient_polygons(shapely.get_parts(shapely.constrained_delaunay_triangles(forbidden)))
     corners = shapely.get_coordinates(triangles[shapely.area(triangles) > 0]).reshape(-1, 4, 2)[:, :3]
-    least, most = (
-        np.insert(corners.min(axis=1), 2, floor, axis=1),
-        np.insert(corners.max(axis=1), 2, ceiling, axis=1),
-    )
+    least, most = (np.insert(corners.min(axis=1), 2, floor, axis=1), np.insert(corners.max(axis=1), 2, ceiling, axis=1))
     prisms = _shapes(PRISM, least, np.maximum(least, most), FENCE_REACH_M)
     column(prisms, "corners")[:, :, :2] = corners
     return [prisms, *lids]
 
 
 def site_shapes(site: Site, clearance: float) -> Table[Shape]:
-    parts = [
-        (False, index, _obstacle_shapes(obstacle, clearance)) for index, obstacle in enumerate(site.obstacles)
-    ]
+    parts = [(False, index, _obstacle_shapes(obstacle, clearance)) for index, obstacle in enumerate(site.obstacles)]
     for index, fence in enumerate(site.fences):
         parts += [(True, index, shapes) for shapes in _fence_shapes(fence, site.bounds)]
     joined, first = many(Shape, sum(len(shapes) for _, _, shapes in parts)), 0

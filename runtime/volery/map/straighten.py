@@ -36,10 +36,7 @@ def _ease_away(site: SiteField, points: Array, berth: float) -> None:
             for share in (1.0, 0.4, 0.1):
                 moved = point + unit(away) * (share * (berth - room))
                 roomier = min(slack(site, moved, moved, berth), bounds_slack(site, moved)) > room
-                if (
-                    roomier
-                    and min(slack(site, before, moved, berth), slack(site, moved, after, berth)) >= legs
-                ):
+                if roomier and min(slack(site, before, moved, berth), slack(site, moved, after, berth)) >= legs:
                     put(points[index], moved)
                     break
 

@@ -33,10 +33,7 @@ def _settings(mission: Mission) -> Iterator[Problem]:
         yield ["safety", "vertical_separation"], "is less than `separation`. Raise it, or leave it out."
     least_range = MIN_RANGE_SEPARATIONS * mission.vertical_separation_m
     if len(mission.drones) > 1 and mission.link.range < least_range:
-        yield (
-            ["link", "range"],
-            f"drones could not hear each other in time to stop. They need {least_range:g} m.",
-        )
+        yield (["link", "range"], f"drones could not hear each other in time to stop. They need {least_range:g} m.")
     seen = set()
     for index, drone in enumerate(mission.drones):
         if drone.id in seen:
@@ -45,17 +42,11 @@ def _settings(mission: Mission) -> Iterator[Problem]:
         if mission.formation is None and drone.goal is None:
             yield ["drones", index], f"drone {drone.id} has no `goal`. Add one."
         if mission.formation is not None and (drone.goal or drone.waypoints):
-            yield (
-                ["drones", index],
-                f"drone {drone.id} flies in the formation. Remove its goal and waypoints.",
-            )
+            yield (["drones", index], f"drone {drone.id} flies in the formation. Remove its goal and waypoints.")
     if formation := mission.formation:
         wanted = len(mission.drones) if formation.shape == "custom" else 0
         if len(formation.offsets) != wanted:
-            yield (
-                ["formation", "offsets"],
-                f"this formation takes {wanted} offsets, not {len(formation.offsets)}.",
-            )
+            yield (["formation", "offsets"], f"this formation takes {wanted} offsets, not {len(formation.offsets)}.")
     for index, fault in enumerate(mission.sim.faults):
         for unknown in sorted(set(fault.drones) - seen):
             yield ["sim", "faults", index, "drones"], f"there is no drone {unknown}. Use ids from `drones`."
@@ -85,9 +76,7 @@ def _places(mission: Mission) -> Iterator[Problem]:
             if distances[other] < mission.safety.separation * (1 - 1e-9):
                 place, name = _named(mission, index, end % len(routes[index]), len(routes[index]))
                 apart = np.linalg.norm(points[other] - points[index])
-                text = (
-                    f"is {apart:.3g} m from that of drone {mission.drones[other].id}, inside the separation"
-                )
+                text = f"is {apart:.3g} m from that of drone {mission.drones[other].id}, inside the separation"
                 yield place, f"{name} {text}. Move them apart."
 
 

@@ -12,36 +12,36 @@ class LinkFault(Section):
     kind: Annotated[Literal["blackout", "partition", "links", "mute", "deaf", "dead"], AnyCase]
     """`blackout`: nobody hears anything. `partition`: the drones hit hear only each other. `links`: pairs
     lose each other. `mute`, `deaf`, `dead`: the drones hit cannot send, hear, or do either."""
-    start: float = Field(0.0, ge=0)
+    start: float = Field(default=0.0, ge=0)
     """When it begins, in seconds."""
-    duration: float | None = Field(None, gt=0)
+    duration: float | None = Field(default=None, gt=0)
     """How long it lasts. By default, for good."""
     drones: tuple[int, ...] = ()
     """The ids of the drones hit. For `links`, every pair among them."""
-    share: float = Field(0.3, ge=0, le=1)
+    share: float = Field(default=0.3, ge=0, le=1)
     """With no `drones`: the share of the drones, or of the links, drawn by the seed."""
 
 
 class Conditions(Section):
-    time_limit: float | None = Field(None, gt=0, le=86_400)
+    time_limit: float | None = Field(default=None, gt=0, le=86_400)
     """When the flight is given up, in seconds. By default 150, or more if the longest route needs it."""
-    position_error: float | None = Field(None, ge=0, le=100)
+    position_error: float | None = Field(default=None, ge=0, le=100)
     """RMS on each axis, in metres. By default 4 % of the smaller of separation and clearance, up to 0.2."""
-    position_error_time: float = Field(2.5, gt=0)
+    position_error_time: float = Field(default=2.5, gt=0)
     """The time over which that error wanders, in seconds."""
-    velocity_noise: float | None = Field(None, ge=0, le=10)
+    velocity_noise: float | None = Field(default=None, ge=0, le=10)
     """RMS on each axis, in m/s. By default a tenth of `position_error`."""
-    velocity_gain: float = Field(1.8, ge=0, le=20)
+    velocity_gain: float = Field(default=1.8, ge=0, le=20)
     """The gain of the autopilot's velocity loop, in 1/s."""
-    delay: float = Field(0.0, ge=0, le=10)
+    delay: float = Field(default=0.0, ge=0, le=10)
     """The least time that a packet takes, in seconds."""
-    jitter: float = Field(0.0, ge=0, le=10)
+    jitter: float = Field(default=0.0, ge=0, le=10)
     """Up to this much more, drawn evenly."""
-    loss: float = Field(0.0, ge=0, lt=1)
+    loss: float = Field(default=0.0, ge=0, lt=1)
     """The share of packets lost, on each direction of each pair."""
-    burst: float = Field(3.0, ge=1)
+    burst: float = Field(default=3.0, ge=1)
     """The mean number of packets lost in a row."""
-    faults: tuple[LinkFault, ...] = Field((), max_length=100)
+    faults: tuple[LinkFault, ...] = Field(default=(), max_length=100)
     """Radio failures."""
     shuffle_goals: bool = False
     """Deal the goals out among the drones anew for each seed."""
@@ -50,7 +50,5 @@ class Conditions(Section):
     def _bursts_fit(self) -> Self:
         if self.loss > self.burst / (self.burst + 1):
             needed = self.loss / (1 - self.loss)
-            raise ValueError(
-                f"a `loss` of {self.loss:g} needs longer bursts. Set `burst` above {needed:.3g}."
-            )
+            raise ValueError(f"a `loss` of {self.loss:g} needs longer bursts. Set `burst` above {needed:.3g}.")
         return self

@@ -12,7 +12,8 @@ def _slots(formation: Formation, count: int) -> Array:
     """Rows of forward, left, up."""
     if formation.shape == "custom":
         return np.array(formation.offsets)
-    place, level = np.arange(count), np.zeros(count)
+    place: Array = np.arange(count, dtype=float)
+    level = 0 * place
     if formation.shape == "line":
         forward, left = level, -place
     elif formation.shape == "v":
@@ -45,7 +46,4 @@ def itineraries(mission: Mission) -> list[Array]:
         return [np.array([drone.start, *drone.waypoints, drone.goal]) for drone in mission.drones]
     centres = np.array([*mission.formation.waypoints, mission.formation.goal])
     offsets = formation_offsets(mission)
-    return [
-        np.vstack([drone.start, centres + offset])
-        for drone, offset in zip(mission.drones, offsets, strict=True)
-    ]
+    return [np.vstack([drone.start, centres + offset]) for drone, offset in zip(mission.drones, offsets, strict=True)]

@@ -15,7 +15,7 @@ _DEFAULT_MAX_AGE_PERIODS = 15
 
 
 class Control(Section):
-    rate_hz: float = Field(20.0, ge=2, le=1000)
+    rate_hz: float = Field(default=20.0, ge=2, le=1000)
     """Decision cycles a second."""
 
 
@@ -24,13 +24,13 @@ class Vehicle(Section):
     """Top speed, in m/s."""
     max_accel: float = Field(ge=0.01, le=200)
     """The acceleration that it can hold in every direction, in m/s2."""
-    response_time: float = Field(0.25, ge=0, le=5)
+    response_time: float = Field(default=0.25, ge=0, le=5)
     """The first-order lag of its acceleration, in seconds."""
-    max_jerk: float | None = Field(None, ge=0.01)
+    max_jerk: float | None = Field(default=None, ge=0.01)
     """The fastest change of its acceleration, in m/s3."""
-    max_climb: float | None = Field(None, ge=0.01)
+    max_climb: float | None = Field(default=None, ge=0.01)
     """Top speed upwards. By default `max_speed`."""
-    max_descent: float | None = Field(None, ge=0.01)
+    max_descent: float | None = Field(default=None, ge=0.01)
     """Top speed downwards. By default `max_speed`."""
 
 
@@ -41,18 +41,18 @@ class Safety(Section):
     """The least distance from a drone's centre to an obstacle's surface."""
     vertical_separation: Length | None = None
     """A taller separation, for downwash: the space kept around a drone becomes an ellipsoid."""
-    min_battery: float = Field(0.15, ge=0, lt=1)
+    min_battery: float = Field(default=0.15, ge=0, lt=1)
     """The charge, from 0 to 1, at which a drone gives up its goal and lands."""
 
 
 class Link(Section):
     range: float = Field(gt=0)
     """The distance within which drones hear each other. It caps their speed."""
-    rate_hz: float = Field(10.0, ge=0.5, le=1000)
+    rate_hz: float = Field(default=10.0, ge=0.5, le=1000)
     """Broadcasts a second."""
-    clock_error: float = Field(0.02, ge=0, le=5)
+    clock_error: float = Field(default=0.02, ge=0, le=5)
     """The most that two drones' clocks differ, in seconds."""
-    max_age: float | None = Field(None, gt=0, le=60)
+    max_age: float | None = Field(default=None, gt=0, le=60)
     """The longest that a new neighbour may go unheard, in seconds. By default 15 broadcast periods."""
 
     @property
@@ -80,7 +80,7 @@ class Drone(Section):
     """Where it hovers when the mission begins."""
     goal: Point | None = None
     """Where it goes. Left out in a formation."""
-    waypoints: tuple[Point, ...] = Field((), max_length=1000)
+    waypoints: tuple[Point, ...] = Field(default=(), max_length=1000)
     """Places to pass on the way, in order, each within the arrival radius."""
 
 
@@ -94,14 +94,14 @@ class Formation(Section):
     """The distance between neighbouring slots."""
     offsets: tuple[Point, ...] = ()
     """For `custom`: each drone's slot, as [forward, left, up]."""
-    waypoints: tuple[Point, ...] = Field((), max_length=1000)
+    waypoints: tuple[Point, ...] = Field(default=(), max_length=1000)
     """Places that the centre passes on the way."""
 
 
 class Mission(Section):
-    version: int = Field(FORMAT_VERSION, ge=1)
+    version: int = Field(default=FORMAT_VERSION, ge=1)
     """The version of the mission format."""
-    name: str = Field("", max_length=200)
+    name: str = Field(default="", max_length=200)
     """A title for reports."""
     control: Control = Control()
     vehicle: Vehicle

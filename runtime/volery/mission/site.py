@@ -55,11 +55,7 @@ class Voxels(Section):
     """A Moving AI `.3dmap` or `.map`, relative to the mission file."""
     origin: Point = (0.0, 0.0, 0.0)
     """The least corner of voxel 0, 0, 0."""
-    size: Annotated[tuple[Length, Length, Length], BeforeValidator(numbers("east", "north", "up"))] = (
-        1,
-        1,
-        1,
-    )
+    size: Annotated[tuple[Length, Length, Length], BeforeValidator(numbers("east", "north", "up"))] = (1, 1, 1)
     """The sides of one voxel."""
 
     @field_validator("file")
@@ -80,9 +76,7 @@ def _named_shape(obstacle: Any) -> Any:
     return obstacle | {"shape": shape}
 
 
-Obstacle = Annotated[
-    Sphere | Cylinder | Box | Voxels, Field(discriminator="shape"), BeforeValidator(_named_shape)
-]
+Obstacle = Annotated[Sphere | Cylinder | Box | Voxels, Field(discriminator="shape"), BeforeValidator(_named_shape)]
 
 
 class Fence(Section):
@@ -110,7 +104,7 @@ class Fence(Section):
 class Site(Section):
     bounds: Extent
     """The box that a drone's centre stays inside."""
-    obstacles: tuple[Obstacle, ...] = Field((), max_length=20_000)
+    obstacles: tuple[Obstacle, ...] = Field(default=(), max_length=20_000)
     """What stands in the site. All other space is free."""
-    fences: tuple[Fence, ...] = Field((), max_length=100)
+    fences: tuple[Fence, ...] = Field(default=(), max_length=100)
     """Upright polygons to stay inside or outside."""

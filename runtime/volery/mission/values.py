@@ -13,9 +13,7 @@ def numbers(*names: str) -> Callable[[Any], Any]:
 
     def check(value: Any) -> Any:
         if isinstance(value, str | dict) or not hasattr(value, "__len__") or len(value) != len(names):
-            raise ValueError(
-                f"expected {len(names)} numbers, written [{', '.join(names)}], with a point for decimals."
-            )
+            raise ValueError(f"expected {len(names)} numbers, written [{', '.join(names)}], with a point for decimals.")
         return tuple(value)
 
     return check

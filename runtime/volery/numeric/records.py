@@ -6,17 +6,7 @@ much to pass as a table, so kernels that are called in every cycle take a table 
 """
 
 from functools import cache
-from typing import (
-    TYPE_CHECKING,
-    Annotated,
-    Any,
-    Generic,
-    TypeAlias,
-    TypeVar,
-    get_args,
-    get_type_hints,
-    overload,
-)
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar, cast, get_args, get_type_hints, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,20 +50,20 @@ def _field(hint: Any) -> np.dtype[Any]:
 
 
 @cache
-def dtype_of(kind: type[Record]) -> np.dtype[Any]:
+def dtype_of(kind: Any) -> np.dtype[Any]:
     hints = get_type_hints(kind, include_extras=True)
     assert not set(hints) & set(dir(np.record)), f"a field of {kind} hides behind an attribute of NumPy's"
     return np.dtype([(name, _field(hint)) for name, hint in hints.items()], align=not kind.packed)
 
 
 @cache
-def _with_attributes(kind: type[Record]) -> np.dtype[Any]:
+def _with_attributes(kind: Any) -> np.dtype[Any]:
     return np.dtype((np.record, dtype_of(kind)))
 
 
 def many(kind: type[Kind], count: int) -> Table[Kind]:
     """A zeroed table."""
-    table: Any = np.zeros(count, _with_attributes(kind))
+    table: Any = np.zeros(count, _with_attributes(cast(Any, kind)))
     return table
 
 
@@ -85,6 +75,6 @@ def one(kind: type[Kind], **fields: Any) -> Kind:
     return record
 
 
-def column(records: Table[Any] | Record, name: str) -> Array:
+def column(records: Any, name: str) -> Array:
     """A field of every row of a table, or an array field of one record, as a view for Python code."""
-    return records[name]  # type: ignore[index]
+    return records[name]

@@ -76,9 +76,7 @@ def segment_offset(start: Vec, end: Vec, other_start: Vec, other_end: Vec) -> Ve
     span, other_span, offset = end - start, other_end - other_start, other_start - start
     overlap, other_square = span @ other_span, other_span @ other_span
     skew = (span @ span) * other_square - overlap * overlap
-    along = clamp(
-        ((span @ offset) * other_square - (other_span @ offset) * overlap) / max(skew, TINY), 0.0, 1.0
-    )
+    along = clamp(((span @ offset) * other_square - (other_span @ offset) * overlap) / max(skew, TINY), 0.0, 1.0)
     theirs = nearest_on_segment(start + span * along, other_start, other_end)
     ours = nearest_on_segment(theirs, start, end)
     return nearest_on_segment(ours, other_start, other_end) - ours

@@ -11,14 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from volery.errors import InputError
-from volery.policy.manifest import (
-    FORMAT_VERSION,
-    GOLDEN_FILE,
-    MANIFEST_FILE,
-    ROUTE_FILE,
-    Manifest,
-    route_graph,
-)
+from volery.policy.manifest import FORMAT_VERSION, GOLDEN_FILE, MANIFEST_FILE, ROUTE_FILE, Manifest, route_graph
 from volery.policy.session import RoutePolicy, open_session
 from volery.route.observation import OBSERVATION_VERSION
 
@@ -42,9 +35,7 @@ class Bundle:
         except Exception as fault:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{folder}: ONNX Runtime cannot run this bundle ({fault}). {_MEND}") from None
         if not error <= TOLERANCE:
-            raise InputError(
-                f"{folder / ROUTE_FILE}: it misses its golden vectors by {error:.3g} here. {_MEND}"
-            )
+            raise InputError(f"{folder / ROUTE_FILE}: it misses its golden vectors by {error:.3g} here. {_MEND}")
 
     def _checked(self, name: str) -> bytes:
         contents = _read(self.folder / name)
@@ -62,18 +53,14 @@ def _read(path: Path) -> bytes:
             raise InputError(f"{path}: the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
         return path.read_bytes()
     except OSError as error:
-        raise InputError(
-            f"{path}: {error.strerror}. A bundle is the folder that `volery export` writes."
-        ) from None
+        raise InputError(f"{path}: {error.strerror}. A bundle is the folder that `volery export` writes.") from None
 
 
 def _read_manifest(path: Path) -> Manifest:
     text = _read(path)
     try:
         fields = json.loads(text)
-        newer = (
-            fields["format_version"] > FORMAT_VERSION or fields["observation_version"] > OBSERVATION_VERSION
-        )
+        newer = fields["format_version"] > FORMAT_VERSION or fields["observation_version"] > OBSERVATION_VERSION
         manifest = None if newer else Manifest.model_validate(fields)
         graph = manifest and manifest.graphs["route"]
         expected = graph and route_graph(graph.inputs[1].shape[1])

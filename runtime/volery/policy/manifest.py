@@ -37,11 +37,7 @@ def route_graph(hidden: int) -> Graph:
     return Graph(
         file=ROUTE_FILE,
         inputs=(
-            Port(
-                name="observation",
-                shape=(1, OBSERVATION_SIZE),
-                unit="moves of one separation, drone-relative",
-            ),
+            Port(name="observation", shape=(1, OBSERVATION_SIZE), unit="moves of one separation, drone-relative"),
             Port(name="hidden", shape=state, unit=unit),
             Port(name="cell", shape=state, unit=unit),
         ),

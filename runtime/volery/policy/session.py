@@ -34,9 +34,7 @@ class RoutePolicy:
     def __init__(self, session: onnxruntime.InferenceSession, graph: Graph) -> None:
         self._session, self._binding = session, session.io_binding()
         _, (self.observation, self.hidden, self.cell) = _bound(self._binding.bind_input, graph.inputs)
-        self.outputs, (self.values, self.next_hidden, self.next_cell) = _bound(
-            self._binding.bind_output, graph.outputs
-        )
+        self.outputs, (self.values, self.next_hidden, self.next_cell) = _bound(self._binding.bind_output, graph.outputs)
 
     def run(self) -> None:
         self._session.run_with_iobinding(self._binding)

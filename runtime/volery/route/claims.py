@@ -68,20 +68,13 @@ def _is_open(claims: Table[Claim], heard: Array, own: Claim, rank: float, cell: 
 def _tower(claims: Table[Claim], heard: Array, me: int, rank: float) -> int:
     for other in heard:
         tower = claims[other]
-        if (
-            tower.towing == me
-            and tower.target != tower.cell
-            and tower.target != claims[me].cell
-            and tower.rank > rank
-        ):
+        if tower.towing == me and tower.target != tower.cell and tower.target != claims[me].cell and tower.rank > rank:
             return other
     return NOBODY
 
 
 @kernel
-def choose(
-    grid: Grid, to_go: Array, scores: Array, claims: Table[Claim], heard: Array, me: int, out: Claim
-) -> None:
+def choose(grid: Grid, to_go: Array, scores: Array, claims: Table[Claim], heard: Array, me: int, out: Claim) -> None:
     """One claiming round for one drone. `to_go` has a row for each drone's goal, which anyone can work out."""
     own, pusher = claims[me], _claimant(claims, heard, claims[me].cell)
     pushed = pusher != NOBODY and claims[pusher].rank - _INHERITANCE_STEP > own.priority

@@ -63,11 +63,7 @@ def drone_to_tow(grid: Grid, to_go: Array, scores: Array, claims: Table[Claim], 
         return blocker
     for move in range(1, MOVE_COUNT):  # a neighbour that has to go in deeper goes in first
         follower = occupant_of(claims, heard, here + grid.strides[move])
-        if (
-            move == best
-            or follower == NOBODY
-            or to_go[follower, here] >= to_go[follower, claims[follower].cell]
-        ):
+        if move == best or follower == NOBODY or to_go[follower, here] >= to_go[follower, claims[follower].cell]:
             continue
         if _pushing_fails(grid, to_go[follower], to_go[me], here, ahead):
             return follower

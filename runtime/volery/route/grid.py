@@ -40,9 +40,7 @@ def cost_to_go(grid: Grid, goal: int, tolled: Array, to_go: Array, queues: Array
     to_go[goal], free[0] = 0, goal
     free_head, free_tail, dear_head, dear_tail = 0, 1, 0, 0
     while free_head < free_tail or dear_head < dear_tail:
-        if dear_head == dear_tail or (
-            free_head < free_tail and to_go[free[free_head]] <= to_go[dear[dear_head]]
-        ):
+        if dear_head == dear_tail or (free_head < free_tail and to_go[free[free_head]] <= to_go[dear[dear_head]]):
             cell, free_head = free[free_head], free_head + 1
         else:
             cell, dear_head = dear[dear_head], dear_head + 1

@@ -67,9 +67,7 @@ def _linearise(limits: Limits, body: Body, guard: Guard, push_share: float) -> N
         )
         slope += normal * cycle_s
         room_m = plane.limit_m - _BUFFER_SHARE * plane.margin_m - normal @ vec(body.stop)
-        retreat = (
-            min(normal @ velocity - push_share * limits.thrust * norm(slope), 0.0) if push_share else 0.0
-        )
+        retreat = min(normal @ velocity - push_share * limits.thrust * norm(slope), 0.0) if push_share else 0.0
         closing = max(_closing_share(limits) * room_m / cycle_s, retreat)
         put(row.normal, unit(slope))
         row.limit = (closing - normal @ velocity) / norm(slope)
@@ -95,17 +93,14 @@ def _way_out(planes: Planes) -> Vec:
 
 
 @kernel
-def _inside_a_margin(
-    limits: Limits, body: Body, guard: Guard, braking: Vec, wanted: Vec, attempt: int
-) -> Vec:
+def _inside_a_margin(limits: Limits, body: Body, guard: Guard, braking: Vec, wanted: Vec, attempt: int) -> Vec:
     """What is left to try in a peer's margin: fly on straight, swerve while slowing, or back away."""
     velocity, away = vec(body.lead_velocity), _way_out(guard.planes)
     heading = unit(velocity)
     aside = unit(away - heading * (away @ heading)) * limits.thrust
     if attempt == 0:
         return at_most(
-            heading * (wanted @ heading) + aside * max(wanted @ aside / limits.thrust**2, _PUSH_SHARE),
-            limits.thrust,
+            heading * (wanted @ heading) + aside * max(wanted @ aside / limits.thrust**2, _PUSH_SHARE), limits.thrust
         )
     if attempt == 1:
         return heading * (wanted @ heading)
@@ -148,9 +143,7 @@ def _filter(limits: Limits, body: Body, peers: Table[Peer], guard: Guard, wanted
     guard.binding = _tightest(guard.planes)
     if norm(_way_out(guard.planes)) > TINY:
         for attempt in range(0 if norm(vec(body.lead_velocity)) > 2.0 * limits.creep_speed else 3, 4):
-            proposal = _within_limits(
-                limits, body, _inside_a_margin(limits, body, guard, braking, wanted, attempt)
-            )
+            proposal = _within_limits(limits, body, _inside_a_margin(limits, body, guard, braking, wanted, attempt))
             if is_certified(limits, body, peers, guard.planes, proposal):
                 return True, proposal
     proposal = _within_limits(limits, body, (braking + control) * 0.5)
@@ -196,9 +189,7 @@ def _set_point(limits: Limits, body: Body, control: Vec) -> None:
 
 
 @kernel
-def _guard(
-    memory: Memory, peers: Table[Peer], order: Array, site: SiteField, guards: Table[Guard], action: int
-) -> int:
+def _guard(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, guards: Table[Guard], action: int) -> int:
     own, guard = memory[0], guards[0]
     limits, body, contact, intent = own.limits, own.body, own.contact, own.intent
     planes, wanted = guard.planes, vec(intent.control)

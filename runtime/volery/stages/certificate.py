@@ -72,21 +72,14 @@ def _slides_past(limits: Limits, peer: Peer, margin_m: float, now: Hull, then: H
 @kernel
 def has_trail(limits: Limits, peer: Peer) -> bool:
     """Whether a peer has not moved since it was last bound to keep clear of our recorded stopping segment."""
-    return (
-        peer.stopped
-        and peer.restart_m == 0.0
-        and peer.trail_s >= peer.time_s + peer.lease_s + limits.clock_error_s
-    )
+    return peer.stopped and peer.restart_m == 0.0 and peer.trail_s >= peer.time_s + peer.lease_s + limits.clock_error_s
 
 
 @kernel
 def _keeps_to_trail(limits: Limits, peer: Peer, margin_m: float, then: Hull) -> bool:
     """The way out for a drone that stopped where a silent peer might be: back along its own line."""
     for point in (then.lead, then.stop):
-        if (
-            norm(nearest_on_segment(point, vec(peer.trail[0]), vec(peer.trail[1])) - point)
-            > _TRAIL_SHARE * margin_m
-        ):
+        if norm(nearest_on_segment(point, vec(peer.trail[0]), vec(peer.trail[1])) - point) > _TRAIL_SHARE * margin_m:
             return False
     return has_trail(limits, peer)
 
@@ -100,31 +93,26 @@ def _rushes_on(limits: Limits, body: Body, normal: Vec, control: Vec) -> bool:
 
 
 @kernel
+def _comes_no_nearer(normal: Vec, limit_m: float, now: Hull, then: Hull) -> bool:
+    """Inside the margin of something that stands still. The drone trails its lead, so two points tell."""
+    return max(normal @ then.lead, normal @ then.stop) <= max(extent_along(now, normal), limit_m) + _ROUNDING_M
+
+
+@kernel
 def is_certified(limits: Limits, body: Body, peers: Table[Peer], planes: Planes, control: Vec) -> bool:
     now, then = hull_of(body), _next_hull(limits, body, control)
     for index in range(planes.count):
         plane = planes.items[index]
-        gap_m = plane.limit_m - extent_along(then, vec(plane.normal))
-        if gap_m >= 0.0:
+        normal, margin_m = vec(plane.normal), plane.margin_m
+        if extent_along(then, normal) <= plane.limit_m:
             continue
         if plane.kind == PEER:
-            peer, margin_m = peers[plane.source], plane.margin_m
-            if not (
-                _withdraws(limits, peer, margin_m, now, then)
-                or _slides_past(limits, peer, margin_m, now, then)
-                or _keeps_to_trail(limits, peer, margin_m, then)
-            ):
-                return False
-        elif not _comes_no_nearer(vec(plane.normal), plane.limit_m, now, then):
-            return False
-        elif plane.gap_m < -plane.margin_m and _rushes_on(limits, body, vec(plane.normal), control):
+            peer = peers[plane.source]
+            allowed = _withdraws(limits, peer, margin_m, now, then) or _slides_past(limits, peer, margin_m, now, then)
+            allowed = allowed or _keeps_to_trail(limits, peer, margin_m, then)
+        else:
+            rushing = plane.gap_m < -margin_m and _rushes_on(limits, body, normal, control)
+            allowed = _comes_no_nearer(normal, plane.limit_m, now, then) and not rushing
+        if not allowed:
             return False
     return planes.complete
-
-
-@kernel
-def _comes_no_nearer(normal: Vec, limit_m: float, now: Hull, then: Hull) -> bool:
-    """Inside the margin of something that stands still. The drone trails its lead, so two points tell."""
-    return (
-        max(normal @ then.lead, normal @ then.stop) <= max(extent_along(now, normal), limit_m) + _ROUNDING_M
-    )

@@ -29,9 +29,7 @@ def make_path(limits: Limits, atlas: Atlas, corners: Array) -> Table[Node]:
     ends = np.concatenate([[0], counts.cumsum()])
     path, nodes = many(Node, ends[-1] + 1), np.arange(ends[-1] + 1)
     column(path, "point")[:] = np.column_stack([np.interp(nodes, ends, axis) for axis in corners.T])
-    column(path, "remaining_m")[:] = lengths.sum() - np.interp(
-        nodes, ends, np.concatenate([[0], lengths.cumsum()])
-    )
+    column(path, "remaining_m")[:] = lengths.sum() - np.interp(nodes, ends, np.concatenate([[0], lengths.cumsum()]))
     column(path, "next_corner")[:] = np.append(np.repeat(ends[1:], counts), ends[-1])
     slacks = np.repeat([atlas.slack_m(*leg) for leg in zip(corners, corners[1:], strict=False)], counts)
     column(path, "slack_m")[:] = np.minimum(np.append(slacks, np.inf), np.append(np.inf, slacks))
@@ -63,8 +61,7 @@ def _has_passing_lane(limits: Limits, site: SiteField, start: Vec, end: Vec) -> 
         )
         if (
             bounds_slack(site, start + aside) > 0.0
-            and min(slack(site, start + aside, end + aside, 0.0), slack(site, start, start + aside, 0.0))
-            >= 0.0
+            and min(slack(site, start + aside, end + aside, 0.0), slack(site, start, start + aside, 0.0)) >= 0.0
         ):
             return True
     return False
@@ -91,17 +88,13 @@ def can_see(site: SiteField, point: Vec, node: Node, room_m: float) -> bool:
 def _track_nearest(course: Course, path: Table[Node], point: Vec) -> None:
     for step in (1, -1):
         while 0 <= course.nearest + step <= course.target:
-            if norm(vec(path[course.nearest + step].point) - point) >= norm(
-                vec(path[course.nearest].point) - point
-            ):
+            if norm(vec(path[course.nearest + step].point) - point) >= norm(vec(path[course.nearest].point) - point):
                 break
             course.nearest += step
 
 
 @kernel
-def _aim(
-    site: SiteField, course: Course, path: Table[Node], point: Vec, room_m: float, margin_m: float
-) -> bool:
+def _aim(site: SiteField, course: Course, path: Table[Node], point: Vec, room_m: float, margin_m: float) -> bool:
     """Move the target to the farthest node in sight. Return whether any is."""
     for _ in range(_LOOKS_A_CYCLE):
         if can_see(site, point, path[course.target], min(room_m, margin_m)):
@@ -109,9 +102,7 @@ def _aim(
         if course.target <= max(course.nearest - _LOOKS_A_CYCLE, 0):
             return False
         course.target = (
-            course.target - 1
-            if course.target <= course.nearest + 4
-            else (course.target + course.nearest) // 2
+            course.target - 1 if course.target <= course.nearest + 4 else (course.target + course.nearest) // 2
         )
     else:
         return True
@@ -145,14 +136,9 @@ def follow(limits: Limits, site: SiteField, body: Body, course: Course, path: Ta
     if norm(vec(path[len(path) - 1].point) - position) < limits.arrival_m:
         events |= AT_END
     course.stalled_s += limits.cycle_s
-    if (
-        events & AT_END
-        or course.remaining_m < course.best_remaining_m - _PROGRESS_SEPARATIONS * limits.separation_m
-    ):
+    if events & AT_END or course.remaining_m < course.best_remaining_m - _PROGRESS_SEPARATIONS * limits.separation_m:
         course.best_remaining_m, course.stalled_s = course.remaining_m, 0.0
-    elif (
-        course.remaining_m > course.best_remaining_m + limits.separation_m
-    ):  # pushed back: ground won again counts
+    elif course.remaining_m > course.best_remaining_m + limits.separation_m:  # pushed back: ground won again counts
         course.best_remaining_m = course.remaining_m - limits.separation_m
     if course.stalled_s > _STUCK_HORIZONS * PLAN_STEPS * limits.plan_step_s:
         events |= STALLED

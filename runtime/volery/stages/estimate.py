@@ -32,9 +32,7 @@ def lagged(
 ) -> tuple[Vec, Vec, Vec]:
     """The exact motion of a vehicle whose acceleration follows a constant control with a first-order lag."""
     excess, closed = acceleration - control, -math.expm1(-time_s / lag_s)
-    position += (
-        velocity * time_s + control * (0.5 * time_s * time_s) + excess * (lag_s * (time_s - lag_s * closed))
-    )
+    position += velocity * time_s + control * (0.5 * time_s * time_s) + excess * (lag_s * (time_s - lag_s * closed))
     return position, velocity + control * time_s + excess * (lag_s * closed), acceleration - excess * closed
 
 
@@ -71,10 +69,7 @@ def _correct(memory: Memory, fix: Array) -> bool:
     age_s = body.time_s - time_s
     timely = time_s > body.fix_time_s and -limits.cycle_s - limits.clock_error_s <= age_s <= STALE_AFTER_S
     if not (
-        timely
-        and 0.0 <= sigma_m < _MAX_DISTANCE_M
-        and norm(position) < _MAX_DISTANCE_M
-        and norm(velocity) < _MAX_SPEED
+        timely and 0.0 <= sigma_m < _MAX_DISTANCE_M and norm(position) < _MAX_DISTANCE_M and norm(velocity) < _MAX_SPEED
     ):
         return False
     current = velocity + vec(body.acceleration) * age_s

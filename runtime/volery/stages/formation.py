@@ -1,7 +1,7 @@
 """Formation: virtual forces that hold each drone in its slot (AG-DRL 4.4). There is no leader."""
 
 from volery.failsafe import Action
-from volery.limits import PLAN_STEPS, Limits, peer_margin_m
+from volery.limits import Limits, peer_margin_m
 from volery.link.packet import UNCOOPERATIVE
 from volery.map.field import SiteField, slack
 from volery.numeric.jit import kernel
@@ -79,33 +79,19 @@ def _keep_formation(
     # Under threat the attraction gives way, but for keeping abreast, and the repulsion grows.
     slot = position + error
     ahead = slot + at_most(onward, cruise * cruise / limits.braking + limits.separation_m)
-    room_m = min(
-        slack(site, position, slot, limits.separation_m), slack(site, slot, ahead, limits.separation_m)
-    )
+    room_m = min(slack(site, position, slot, limits.separation_m), slack(site, slot, ahead, limits.separation_m))
     threat = clamp(1.5 - room_m / (0.25 * limits.separation_m), 0.0, 1.0)
     course.on_station = threat < 1.0 and members > len(tracked) and norm(error) < REGROUP_ABOVE * spacing_m
     abreast = at_most(heading * (heading @ error), 0.4 * cruise * _ATTRACTION_STEPS * limits.plan_step_s)
-    attraction = (error * (1.0 - threat) + abreast * threat) * (
-        1.0 / (_ATTRACTION_STEPS * limits.plan_step_s)
-    )
+    attraction = (error * (1.0 - threat) + abreast * threat) * (1.0 / (_ATTRACTION_STEPS * limits.plan_step_s))
     pull = at_most(attraction, 0.6 * cruise) + repulsion * (_REPULSION * limits.top_speed * threat)
-    put(
-        course.pull, pull * clamp(norm(onward) / spacing_m - 0.5, 0.0, 1.0)
-    )  # at the goal, the goal is the slot
+    put(course.pull, pull * clamp(norm(onward) / spacing_m - 0.5, 0.0, 1.0))  # at the goal, the goal is the slot
 
 
 class FormationStage:
     def __init__(self, drone: Drone, spacing_m: float) -> None:
         self._drone, fleet = drone, drone.fleet
-        self._inputs = (
-            drone.memory,
-            drone.peers,
-            drone.order,
-            drone.site,
-            fleet.offsets,
-            fleet.slot_gaps,
-            spacing_m,
-        )
+        self._inputs = (drone.memory, drone.peers, drone.order, drone.site, fleet.offsets, fleet.slot_gaps, spacing_m)
 
     def run(self, action: int) -> None:
         if action in (Action.RETURN, Action.LAND):

@@ -17,17 +17,7 @@ from volery.numeric.vectors import at_most, cross, norm, put, unit, vec
 from volery.route.observation import MOVES
 from volery.stages.rivals import Rivals, line_up, settle_ranks
 from volery.stages.rollout import Situation, roll_out
-from volery.stages.state import (
-    Body,
-    Contact,
-    Course,
-    Drone,
-    Manoeuvre,
-    Memory,
-    Node,
-    Own,
-    Peer,
-)
+from volery.stages.state import Body, Contact, Course, Drone, Manoeuvre, Memory, Node, Own, Peer
 from volery.stages.steering import path_velocity
 from volery.stages.utility import Utility, open_utility, tight_utility
 
@@ -35,6 +25,7 @@ TRIALS = 8
 _PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
 _JAM_STEPS = 4.0  # plan steps without progress
 _HOVER_LAG_S = 2.0
+_OVERSHOOT, _MOST_OVERSHOOT = 0.6, 0.3  # of the way still to go; of thrust times the lag squared
 _GOLDEN_RATIO = 0.6180339887  # its multiples spread evenly, so drones with near ids get far values
 
 
@@ -55,7 +46,9 @@ def _own_priority(limits: Limits, contact: Contact, course: Course) -> float:
     """Less way to go ranks higher. A long stall reshuffles the ranks, in case they are what jams the swarm."""
     shuffles = math.floor(course.stalled_s / (2.0 * PLAN_STEPS * limits.plan_step_s))
     luck = ((contact.me + 1) * (1 + shuffles) ** 2 * _GOLDEN_RATIO) % 1.0
-    rank = _PARKED_RANK if course.arrived else max(-course.remaining_m / limits.separation_m, _LOWEST_RANK)
+    rank = max(-course.remaining_m / limits.separation_m, _LOWEST_RANK)
+    if course.arrived:  # of these, one that is on its way back goes before one that is there
+        rank = _PARKED_RANK + (course.remaining_m > limits.arrival_m)
     return rank + luck * (0.5 + 4.0 * min(shuffles, 3))
 
 
@@ -71,9 +64,8 @@ def _propose(now: Situation, own: Own, direct: Vec, lean: Vec, trial: int) -> tu
         return vec(MOVES[advice.move]) * top, any_s
     if trial % 2 and held_s > 0.0:  # refine the manoeuvre that is held
         scale = 0.03 + 0.4 * luck * luck
-        return vec(intent.manoeuvre.velocity) + jitter * (scale * top), held_s * (
-            1.0 + scale * (4.0 * uniform(dice) - 2.0)
-        )
+        stretch = 1.0 + scale * (4.0 * uniform(dice) - 2.0)
+        return vec(intent.manoeuvre.velocity) + jitter * (scale * top), held_s * stretch
     if luck < 0.55:  # swerve
         return direct + (unit(lean) * (0.5 * uniform(dice)) + jitter * (0.1 + 1.6 * luck)) * top, any_s
     if luck < 0.65:  # slow down, or wait
@@ -97,13 +89,9 @@ def _convention(now: Situation, own: Own, direct: Vec) -> Vec:
 
 @kernel
 def _bonus_rate(now: Situation, lean: Vec, direct: Vec, wanted: Vec) -> float:
-    top = now.limits.top_speed
-    slowing = max(norm(direct) - norm(wanted), 0.0) / top
-    return (
-        at_most((wanted - direct) * (1.0 / top), 0.5) @ lean
-        - now.utility.slowing * slowing
-        - now.utility.effort * norm(wanted) / top
-    )
+    utility, top = now.utility, now.limits.top_speed
+    charge = utility.slowing * max(norm(direct) - norm(wanted), 0.0) + utility.effort * norm(wanted)
+    return at_most((wanted - direct) * (1.0 / top), 0.5) @ lean - charge / top
 
 
 @kernel
@@ -137,12 +125,7 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
         credit_s -= habit_s * (trial >= 0) * _change(now, held, direct, wanted, duration_s)
         cost_s, conflict_s = roll_out(now, wanted, duration_s, best_s + credit_s, scratch)
         if cost_s - credit_s < best_s:
-            best, best_duration_s, best_s, intent.conflict_s = (
-                wanted,
-                duration_s,
-                cost_s - credit_s,
-                conflict_s,
-            )
+            best, best_duration_s, best_s, intent.conflict_s = (wanted, duration_s, cost_s - credit_s, conflict_s)
             for step in range(PLAN_STEPS):
                 put(intent.plan[step], vec(scratch[step]))
     put(held.velocity, best)
@@ -158,13 +141,8 @@ def _direct_velocity(limits: Limits, body: Body, course: Course, path: Table[Nod
     if course.target == len(path) - 1 and limits.lag_s > 2.0 * limits.settle_s:
         behind = vec(path[course.target].point) - vec(body.position)
         lead -= at_most(behind * _OVERSHOOT, _MOST_OVERSHOOT * limits.thrust * limits.lag_s**2)
-    velocity = path_velocity(
-        limits, path, course.target, lead, vec(body.lead_velocity), course.speed_share, lag_s
-    )
+    velocity = path_velocity(limits, path, course.target, lead, vec(body.lead_velocity), course.speed_share, lag_s)
     return within_speed_limit(limits, velocity + vec(course.pull), 1.0)
-
-
-_OVERSHOOT, _MOST_OVERSHOOT = 0.6, 0.3
 
 
 @kernel
@@ -180,7 +158,7 @@ def _play(
         mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
     line_up(limits, utility, body, contact, peers, tracked, field, mean, rivals)
     intent.priority = settle_ranks(
-        limits, body, peers, tracked, rivals, _own_priority(limits, contact, course), utility.courtesy
+        own, peers, tracked, rivals, _own_priority(limits, contact, course), utility.courtesy
     )
 
     direct = _direct_velocity(limits, body, course, path)

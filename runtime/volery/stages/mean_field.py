@@ -20,13 +20,7 @@ _THIN = 0.05  # drones to a cubed separation, below which a crowd hardly matters
 
 @kernel
 def _show_neighbours(
-    limits: Limits,
-    body: Body,
-    peers: Table[Peer],
-    tracked: Array,
-    priority: float,
-    share_hidden: bool,
-    view: View,
+    limits: Limits, body: Body, peers: Table[Peer], tracked: Array, priority: float, share_hidden: bool, view: View
 ) -> None:
     view.neighbour_count = 0
     for index in tracked[:MAX_NEIGHBOURS]:
@@ -54,11 +48,7 @@ def _summarise(peers: Table[Peer], tracked: Array, cloud: Cloud, field: Field) -
                 peer = peers[tracked[place]]
                 offset = vec(peer.here) - origin
                 group.count, group.members = group.count + 1, group.members | 1 << place
-                centre, velocity, squares = (
-                    centre + offset,
-                    velocity + vec(peer.intent),
-                    squares + offset @ offset,
-                )
+                centre, velocity, squares = (centre + offset, velocity + vec(peer.intent), squares + offset @ offset)
         centre = centre * (1.0 / group.count)
         put(group.centre, origin + centre)
         put(group.velocity, velocity * (1.0 / group.count))
@@ -78,17 +68,13 @@ def density_flow(limits: Limits, field: Field, point: Vec, ahead_s: float) -> Ve
         group = field.clusters[label]
         offset = point - vec(group.centre) - vec(group.velocity) * ahead_s
         variance = group.spread_m**2 + diffusion * ahead_s
-        share = (
-            group.count * math.exp(-0.5 * (offset @ offset) / variance) / (2.0 * math.pi * variance) ** 1.5
-        )
+        share = group.count * math.exp(-0.5 * (offset @ offset) / variance) / (2.0 * math.pi * variance) ** 1.5
         density, gradient = density + share, gradient - offset * (share / variance)
     return gradient * (-0.5 * diffusion / density)
 
 
 @kernel
-def _mean_field(
-    memory: Memory, peers: Table[Peer], order: Array, clouds: Table[Cloud], share_hidden: bool
-) -> None:
+def _mean_field(memory: Memory, peers: Table[Peer], order: Array, clouds: Table[Cloud], share_hidden: bool) -> None:
     own, cloud = memory[0], clouds[0]
     limits, body, contact, intent, view, field = (
         own.limits,
@@ -115,13 +101,7 @@ def _mean_field(
 
 class MeanFieldStage:
     def __init__(self, drone: Drone) -> None:
-        self._inputs = (
-            drone.memory,
-            drone.peers,
-            drone.order,
-            many(Cloud, 1),
-            drone.mission.policy.share_hidden,
-        )
+        self._inputs = (drone.memory, drone.peers, drone.order, many(Cloud, 1), drone.mission.policy.share_hidden)
 
     def run(self) -> None:
         _mean_field(*self._inputs)

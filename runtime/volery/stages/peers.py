@@ -46,9 +46,7 @@ def _judge(limits: Limits, contact: Contact, peers: Table[Peer], packet: Packet,
     sender = packet.states[0].drone
     if packet.fleet != contact.fleet_tag or sender >= len(peers):
         return _FOREIGN
-    if not (
-        math.isfinite(packet.time_s) and math.isfinite(packet.priority) and packet.states[0].age_s == 0.0
-    ):
+    if not (math.isfinite(packet.time_s) and math.isfinite(packet.priority) and packet.states[0].age_s == 0.0):
         return _NON_FINITE
     for index in range(1 + RELAYS):
         state = packet.states[index]
@@ -90,9 +88,7 @@ def _take_states(
         elif time_s < peer.time_s - same_s or (index > 0 and not proven):
             continue
         if proven:
-            peer.proof_s = max(
-                peer.proof_s, packet.time_s - state.proof_age * limits.period_s - limits.clock_error_s
-            )
+            peer.proof_s = max(peer.proof_s, packet.time_s - state.proof_age * limits.period_s - limits.clock_error_s)
         # Old hearsay about a stranger says nothing: it may be anywhere, as it was before.
         if not peer.tracked and (proven or now_s - time_s <= limits.patience_s):
             peer.tracked, order[contact.count] = True, state.drone
@@ -100,9 +96,7 @@ def _take_states(
 
 
 @kernel
-def _take_receipts(
-    limits: Limits, contact: Contact, peers: Table[Peer], packet: Packet, now_s: float
-) -> None:
+def _take_receipts(limits: Limits, contact: Contact, peers: Table[Peer], packet: Packet, now_s: float) -> None:
     sender, same_s = packet.states[0].drone, SAME_PACKET_PERIODS * limits.period_s
     for index in range(RECEIPTS):
         receipt = packet.receipts[index]
@@ -171,11 +165,7 @@ class PeersStage:
         distances = np.linalg.norm(fleet.starts - fleet.starts[drone.place], axis=1)
         distances[drone.place] = np.inf
         near = distances.argsort(kind="stable")[: (distances < drone.limits.range_m).sum()]
-        column(drone.peers, "tracked")[near], drone.order[: len(near)], drone.contact.count = (
-            True,
-            near,
-            len(near),
-        )
+        column(drone.peers, "tracked")[near], drone.order[: len(near)], drone.contact.count = (True, near, len(near))
         open_first_roll(drone.limits, drone.contact, fleet.witnesses[drone.place], now_s)
 
     def run(self, now_s: float, packets: Iterable[bytes]) -> int:

@@ -54,14 +54,7 @@ def extent_along(hull: Hull, normal: Vec) -> float:
 
 @kernel
 def _add(
-    planes: Planes,
-    hull: Hull,
-    normal: Vec,
-    limit_m: float,
-    margin_m: float,
-    horizon_m: float,
-    kind: int,
-    source: int,
+    planes: Planes, hull: Hull, normal: Vec, limit_m: float, margin_m: float, horizon_m: float, kind: int, source: int
 ) -> None:
     gap_m = limit_m - margin_m - extent_along(hull, normal)
     if gap_m > horizon_m + margin_m:

@@ -30,9 +30,7 @@ _STUCK, _FENCE_BREACH = Cause.STUCK.value, Cause.FENCE_BREACH.value
 @kernel
 def _obstacle_moves(limits: Limits, site: SiteField, point: Vec) -> float:
     """The distance to the map as a grid would give it, where a drone beside a wall is one move from it."""
-    room_m = min(
-        slack(site, point, point, (SENSING_RADIUS - 1.0) * limits.separation_m), bounds_slack(site, point)
-    )
+    room_m = min(slack(site, point, point, (SENSING_RADIUS - 1.0) * limits.separation_m), bounds_slack(site, point))
     return 1.0 + max(room_m, 0.0) / limits.separation_m
 
 
@@ -44,15 +42,10 @@ def _survey(memory: Memory, site: SiteField, path: Table[Node], points: Array) -
     view.obstacle_distance = _obstacle_moves(limits, site, position)
     for move in range(MOVE_COUNT):
         end = position + vec(MOVES[move]) * move_m
-        clear = (
-            view.obstacle_distance >= 2.0
-            or min(slack(site, position, end, 0.0), bounds_slack(site, end)) >= 0.0
-        )
+        clear = view.obstacle_distance >= 2.0 or min(slack(site, position, end, 0.0), bounds_slack(site, end)) >= 0.0
         view.free[move] = clear or move == 0
         view.gain[move] = (
-            clamp((norm(target - position) - norm(target - end)) / move_m, -1.0, 1.0)
-            if view.free[move]
-            else -1.0
+            clamp((norm(target - position) - norm(target - end)) / move_m, -1.0, 1.0) if view.free[move] else -1.0
         )
     put(view.goal, (vec(path[len(path) - 1].point) - position) * (1.0 / move_m))
     put(view.motion, vec(body.velocity) * (1.0 / limits.top_speed))
@@ -126,14 +119,7 @@ class PriorStage:
                 radius_m += 0.5 * length_m + usual_spacing_m(drone.limits)
                 place = np.array([centre.x, centre.y, centre.z])
                 balls.append(
-                    (
-                        place,
-                        min(
-                            radius_m,
-                            0.9 * math.dist(place, drone.body.stop),
-                            0.9 * math.dist(place, self.goal),
-                        ),
-                    )
+                    (place, min(radius_m, 0.9 * math.dist(place, drone.body.stop), 0.9 * math.dist(place, self.goal)))
                 )
         return balls
 

@@ -101,9 +101,7 @@ def _write_receipts(
     for first in (True, False):
         for index in tracked:
             peer = peers[index]
-            if count < RECEIPTS and (
-                first if len(tracked) <= RECEIPTS else _relies_on(peer, contact.me) == first
-            ):
+            if count < RECEIPTS and (first if len(tracked) <= RECEIPTS else _relies_on(peer, contact.me) == first):
                 age = (now_s - peer.time_s) * AGE_STEPS / limits.period_s if peer.heard else AGES_AGO
                 packet.receipts[count].drone = index
                 packet.receipts[count].age = math.floor(clamp(age, -AGES_AGO, AGES_AGO) + 0.5)
@@ -117,11 +115,7 @@ def _write(memory: Memory, peers: Table[Peer], order: Array, packets: Table[Pack
     own, packet = memory[0], packets[0]
     limits, body, contact, course, intent = own.limits, own.body, own.contact, own.course, own.intent
     now_s, tracked = body.time_s, order[: contact.count]
-    body.marks = (
-        body.marks & GENTLE
-        | ARRIVED * course.arrived
-        | UNCOOPERATIVE * (action == _LAND or action == _RELEASE)
-    )
+    body.marks = body.marks & GENTLE | ARRIVED * course.arrived | UNCOOPERATIVE * (action in (_LAND, _RELEASE))
     renew_roll(limits, contact, peers, order, now_s)
     packet.fleet, packet.time_s = contact.fleet_tag, now_s
     _write_own(limits, contact, body, packet.states[0])

@@ -56,9 +56,7 @@ def reach_along(limits: Limits, peer: Peer, direction: Vec) -> float:
     if not peer.stopped:  # each advance is convex in time, so its greatest value is at one end
         for time_s in (early_s, late_s):
             farthest = max(farthest, lead + _advance_m(along, thrust, top, time_s))
-            farthest = max(
-                farthest, direction @ position + _advance_m(direction @ velocity, thrust, top, time_s)
-            )
+            farthest = max(farthest, direction @ position + _advance_m(direction @ velocity, thrust, top, time_s))
     return farthest + peer.restart_m
 
 

@@ -8,7 +8,7 @@ import math
 from typing import Annotated
 
 from volery.limits import PLAN_STEPS, Limits, peer_margin_m
-from volery.link.packet import PLAN_VELOCITY_STEPS, UNCOOPERATIVE
+from volery.link.packet import ARRIVED, PLAN_VELOCITY_STEPS, UNCOOPERATIVE
 from volery.numeric.jit import inline_kernel, kernel, simd_kernel
 from volery.numeric.records import Array, Record, Table, Triple
 from volery.numeric.vec_type import Vec
@@ -16,7 +16,7 @@ from volery.numeric.vectors import TINY, clamp, nearest_on_segment, norm, put, s
 from volery.stages.clustering import size_of
 from volery.stages.reach import reach_axis, squashed
 from volery.stages.silence import is_proven
-from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Contact, Field, Peer
+from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Contact, Field, Own, Peer
 from volery.stages.utility import Utility
 
 NEAR_RIVALS = 32
@@ -51,9 +51,7 @@ class Rivals(Record):
 
 
 @kernel
-def segment_of(
-    limits: Limits, age_s: float, stretch_s: float, lead: Vec, velocity: Vec
-) -> tuple[Vec, Vec, float]:
+def segment_of(limits: Limits, age_s: float, stretch_s: float, lead: Vec, velocity: Vec) -> tuple[Vec, Vec, float]:
     """A drone's stopping segment as its peers' barriers will see it: its start, its span, and its swell."""
     speed = norm(velocity)
     span = velocity * (limits.lag_s + speed / (2.0 * limits.braking) + age_s + stretch_s)
@@ -116,17 +114,13 @@ def _forecast(limits: Limits, rivals: Rivals, slot: int, peer: Peer, now_s: floa
 
 
 @kernel
-def _choose_near(
-    limits: Limits, body: Body, peers: Table[Peer], tracked: Array, intent: Vec, rivals: Rivals
-) -> None:
+def _choose_near(limits: Limits, body: Body, peers: Table[Peer], tracked: Array, intent: Vec, rivals: Rivals) -> None:
     """The peers that will come nearest, if everyone keeps to its mean intended velocity."""
     rivals.near_count = 0
     for place in range(len(tracked)):
         peer = peers[tracked[place]]
         offset, closing = vec(peer.here) - vec(body.position), vec(peer.intent) - intent
-        when_s = clamp(
-            -(offset @ closing) / max(closing @ closing, TINY), 0.0, PLAN_STEPS * limits.plan_step_s
-        )
+        when_s = clamp(-(offset @ closing) / max(closing @ closing, TINY), 0.0, PLAN_STEPS * limits.plan_step_s)
         threat_m = norm(offset + closing * when_s) + 0.15 * peer.distance_m
         slot = rivals.near_count
         if slot == NEAR_RIVALS:
@@ -174,12 +168,8 @@ def line_up(
     for slot in range(rivals.near_count):
         peer = peers[tracked[rivals.places[slot]]]
         _forecast(limits, rivals, slot, peer, body.time_s)
-        berth_m = limits.separation_m * (1.0 + utility.berth) + 1.25 * peer_margin_m(
-            limits, body.sigma_m, peer.sigma_m
-        )
-        if _is_silent(
-            limits, peer, body.time_s
-        ):  # its outline is rough: leave the last metres to the barrier
+        berth_m = limits.separation_m * (1.0 + utility.berth) + 1.25 * peer_margin_m(limits, body.sigma_m, peer.sigma_m)
+        if _is_silent(limits, peer, body.time_s):  # its outline is rough: leave the last metres to the barrier
             berth_m = limits.separation_m
         rivals.berth_m[slot] = berth_m * (2.0 if peer.marks & UNCOOPERATIVE else 1.0)
     _add_clusters(limits, utility, field, rivals)
@@ -197,18 +187,13 @@ def _stands_in_claim(rivals: Rivals, slot: int, point: Vec) -> int:
 
 @kernel
 def settle_ranks(
-    limits: Limits,
-    body: Body,
-    peers: Table[Peer],
-    tracked: Array,
-    rivals: Rivals,
-    priority: float,
-    courtesy: float,
+    own: Own, peers: Table[Peer], tracked: Array, rivals: Rivals, priority: float, courtesy: float
 ) -> float:
     """Weigh each rival, and return this drone's priority after inheritance.
 
     A rival that outranks this drone, or cannot yield, weighs 1. One that will yield weighs `courtesy`.
     """
+    limits, body = own.limits, own.body
     put(rivals.push, Vec(0.0, 0.0, 0.0))
     slow = norm(vec(body.lead_velocity)) < 0.5 * limits.top_speed
     for slot in range(rivals.near_count):
@@ -223,6 +208,9 @@ def settle_ranks(
         peer = peers[tracked[rivals.places[slot]]]
         yields = peer.priority < priority and _has_claim(limits, peer, body.time_s)
         rivals.weight[slot] = courtesy if yields else 1.0
+        settled = peer.marks & ARRIVED and norm(vec(peer.intent)) < 2.0 * limits.creep_speed
+        if settled and own.course.arrived:  # goals may be nearer than a berth, and neither should jostle the other
+            rivals.weight[slot] = 0.0
     return priority
 
 
@@ -233,9 +221,6 @@ def nearness(rivals: Rivals, step: int, start: Vec, span: Vec, swell_m: float) -
     for slot in range(rivals.count):
         their_start, their_end = _get(moment, slot)
         offset = segment_offset(start, start + span, their_start, their_end)
-        depth = max(
-            1.0 - math.sqrt(offset @ offset) / (rivals.berth_m[slot] + max(swell_m, moment.swell_m[slot])),
-            0.0,
-        )
+        depth = max(1.0 - math.sqrt(offset @ offset) / (rivals.berth_m[slot] + max(swell_m, moment.swell_m[slot])), 0.0)
         total += rivals.weight[slot] * depth * depth
     return total

@@ -52,15 +52,11 @@ def _rejoin(now: Situation, point: Vec, allowed_m: float) -> int:
 @kernel
 def _passed(path: Table[Node], target: int, before: Vec, after: Vec) -> bool:
     node = vec(path[target].point)
-    return target < len(path) - 1 and (node - after) @ (after - before) < 0.5 * (
-        (after - before) @ (after - before)
-    )
+    return target < len(path) - 1 and (node - after) @ (after - before) < 0.5 * ((after - before) @ (after - before))
 
 
 @kernel
-def roll_out(
-    now: Situation, wanted: Vec, duration_s: float, worst_s: float, plan: Array
-) -> tuple[float, float]:
+def roll_out(now: Situation, wanted: Vec, duration_s: float, worst_s: float, plan: Array) -> tuple[float, float]:
     """The cost of a manoeuvre and the part of it due to rivals. It gives up once the cost passes `worst_s`."""
     limits, utility, path, share = now.limits, now.utility, now.path, now.course.speed_share
     step_s, target = limits.plan_step_s, now.course.target
@@ -75,9 +71,7 @@ def roll_out(
         following = (
             wanted
             if manoeuvring == 1.0
-            else path_velocity(
-                limits, path, target, lead + velocity * (0.5 * step_s), velocity, share, 0.5 * step_s
-            )
+            else path_velocity(limits, path, target, lead + velocity * (0.5 * step_s), velocity, share, 0.5 * step_s)
         )
         change = at_most(following + (wanted - following) * manoeuvring - velocity, limits.thrust * step_s)
         before, lead, velocity = lead, lead + (velocity + change * 0.5) * step_s, velocity + change

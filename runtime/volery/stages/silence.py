@@ -113,15 +113,9 @@ def renew_roll(limits: Limits, contact: Contact, peers: Table[Peer], order: Arra
             peer = peers[order[place]]
             two_way = now_s - peer.acknowledged_s < contact.round_trip_s + 2.0 * limits.patience_s
             untried = (
-                peer.acknowledged_s == NEVER
-                and now_s - roll.first_s < limits.patience_s
-                and _names(roll, order[place])
+                peer.acknowledged_s == NEVER and now_s - roll.first_s < limits.patience_s and _names(roll, order[place])
             )
-            if (
-                count < WITNESSES
-                and (two_way or untried)
-                and peer.distance_m < EDGE_OF_RANGE * limits.range_m
-            ):
+            if count < WITNESSES and (two_way or untried) and peer.distance_m < EDGE_OF_RANGE * limits.range_m:
                 spare.witnesses[count] = order[place]
                 changed |= not _names(roll, order[place])
                 count += 1
@@ -132,12 +126,7 @@ def renew_roll(limits: Limits, contact: Contact, peers: Table[Peer], order: Arra
             for index in range(WITNESSES):
                 new = spare.witnesses[index] if index < count else NOBODY
                 spare.witnesses[index], roll.witnesses[index] = roll.witnesses[index], new
-            spare.binding, spare.lease, spare.first_s, spare.last_s = (
-                True,
-                roll.lease,
-                roll.first_s,
-                roll.last_s,
-            )
+            spare.binding, spare.lease, spare.first_s, spare.last_s = (True, roll.lease, roll.first_s, roll.last_s)
             roll.lease, roll.first_s = lease, now_s
     roll.last_s = now_s
 
@@ -172,13 +161,9 @@ def _bound_freedom(limits: Limits, peer: Peer, now_s: float) -> None:
     if not is_proven(limits, peer):
         return
     since_proof_s = max(now_s - peer.proof_s, 0.0) + doubt_s
-    if (
-        peer.proof_s - doubt_s > peer.time_s + peer.lease_s + limits.patience_s
-    ):  # it would rest before it moved
+    if peer.proof_s - doubt_s > peer.time_s + peer.lease_s + limits.patience_s:  # it would rest before it moved
         since_proof_s = max(since_proof_s - limits.patience_s, 0.0)
-    if (
-        limits.range_m < math.inf
-    ):  # its witnesses may fly out of range; if it came back to life, it would be heard
+    if limits.range_m < math.inf:  # its witnesses may fly out of range; if it came back to life, it would be heard
         since_proof_s = min(since_proof_s, 0.0 if was_stopped else limits.patience_s)
     free_s = peer.lease_s + limits.cycle_s
     braking_s = min(norm(vec(peer.lead_velocity)) + limits.thrust * free_s, limits.top_speed) / limits.braking
@@ -186,9 +171,7 @@ def _bound_freedom(limits: Limits, peer: Peer, now_s: float) -> None:
     peer.least_free_s = min(peer.least_free_s, peer.lease_s)
     peer.most_free_s = free_s if peer.stopped else free_s + since_proof_s
     from_rest = min(limits.thrust * since_proof_s, limits.top_speed)
-    peer.restart_m = from_rest * (
-        since_proof_s - 0.5 * from_rest / limits.thrust + 0.5 * from_rest / limits.braking
-    )
+    peer.restart_m = from_rest * (since_proof_s - 0.5 * from_rest / limits.thrust + 0.5 * from_rest / limits.braking)
 
 
 @kernel

@@ -75,9 +75,7 @@ class Peer(Record):
     most_free_s: float
     restart_m: float  # how far it may have gone from rest since the proof
     stopped: bool
-    trail: Annotated[
-        Array, "f8", 2, 3
-    ]  # our own stopping segment when its lease ran out: it cannot be near that
+    trail: Annotated[Array, "f8", 2, 3]  # our own stopping segment when its lease ran out: it cannot be near that
     trail_s: float
 
 

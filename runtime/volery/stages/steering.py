@@ -22,13 +22,7 @@ def corner_speed(thrust: float, slack_m: float, before: Vec, after: Vec) -> floa
 
 @kernel
 def path_velocity(
-    limits: Limits,
-    path: Table[Node],
-    target: int,
-    point: Vec,
-    velocity: Vec,
-    speed_share: float,
-    lag_s: float,
+    limits: Limits, path: Table[Node], target: int, point: Vec, velocity: Vec, speed_share: float, lag_s: float
 ) -> Vec:
     """The velocity that heads for a node, slow enough to make what lies past it after a lag of `lag_s`."""
     node = path[target]
@@ -40,9 +34,7 @@ def path_velocity(
         passing = min(node.speed, max(rounding, 2.0 * limits.creep_speed))
     # Thrust that goes into turning does not slow the drone.
     along = heading @ velocity
-    room_m = (
-        norm(offset) - _TURNING_SHARE * max(along, 0.0) * norm(velocity - heading * along) / limits.thrust
-    )
+    room_m = norm(offset) - _TURNING_SHARE * max(along, 0.0) * norm(velocity - heading * along) / limits.thrust
     room_m = max(room_m, 0.5 * norm(offset))
     slowing = _APPROACH_SHARE * limits.thrust
     speed = math.sqrt((slowing * lag_s + passing) ** 2 + 2.0 * slowing * room_m) - slowing * lag_s
@@ -60,15 +52,7 @@ def time_to_go_s(limits: Limits, node: Node, point: Vec, velocity: Vec, speed_sh
         straight_s = along / thrust + 2.0 * math.sqrt(overshoot_m / thrust)
     else:
         peak = max(min(top, math.sqrt(thrust * distance_m + 0.5 * along * along)), TINY)
-        straight_s = abs(peak - along) / thrust + peak / thrust
-        straight_s += (
-            max(
-                distance_m
-                - (abs(peak * peak - along * along) if along > 0.0 else peak * peak - along * along)
-                / (2.0 * thrust)
-                - 0.5 * peak * peak / thrust,
-                0.0,
-            )
-            / peak
-        )
+        change_m = 0.5 * abs(peak - along) * (peak + along) / thrust  # flown while reaching the peak
+        cruise_m = max(distance_m - change_m - 0.5 * peak * peak / thrust, 0.0)
+        straight_s = (abs(peak - along) + peak) / thrust + cruise_m / peak
     return straight_s + 0.5 * max(velocity @ velocity - along * along, 0.0) / (thrust * limits.top_speed)

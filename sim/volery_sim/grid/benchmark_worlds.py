@@ -30,11 +30,7 @@ def read_world(map_file: Path, scenarios_file: Path, drones: int) -> tuple[GridW
     blocked = np.zeros(voxels.shape, bool)
     blocked[tuple(voxels.blocked.T)] = True
     try:
-        world = GridWorld(
-            blocked, np.array([row.start for row in rows]), np.array([row.goal for row in rows])
-        )
+        world = GridWorld(blocked, np.array([row.start for row in rows]), np.array([row.goal for row in rows]))
     except Unreachable as error:
-        raise InputError(
-            f"{scenarios_file}:{rows[error.drone].line}: no path leads to this goal. Move it."
-        ) from None
+        raise InputError(f"{scenarios_file}:{rows[error.drone].line}: no path leads to this goal. Move it.") from None
     return world, 2 if voxels.shape[2] == 1 else 3

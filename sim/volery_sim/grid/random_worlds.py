@@ -15,7 +15,7 @@ _ATTEMPTS = 2000
 class WorldKind(Section):
     size: int = Field(ge=3, le=128)
     """Voxels along each side."""
-    blocked: float = Field(0.2, ge=0, le=0.5)
+    blocked: float = Field(default=0.2, ge=0, le=0.5)
     """The chance that a voxel is blocked."""
     layout: Literal["corners", "random"] = "random"
     """`corners`: up to 8 drones each fly from a corner to the opposite one. `random`: any starts and goals."""
@@ -26,9 +26,7 @@ def random_world(kind: WorldKind, drones: int, rng: np.random.Generator) -> Grid
     shape = (kind.size,) * 3
     room = 8 if kind.layout == "corners" else kind.size**3 // 2
     if drones > room:
-        raise InputError(
-            f"A `{kind.layout}` world of size {kind.size} holds at most {room} drones, not {drones}."
-        )
+        raise InputError(f"A `{kind.layout}` world of size {kind.size} holds at most {room} drones, not {drones}.")
     for _ in range(_ATTEMPTS):
         if kind.layout == "corners":
             starts = (kind.size - 1) * (np.arange(drones)[:, None] >> np.arange(3) & 1)

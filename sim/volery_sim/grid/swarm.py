@@ -61,15 +61,8 @@ def fly_grid(
         tolls,
         np.empty((2, to_go.shape[1]), np.int64),
     )
-    observations, values = (
-        np.zeros((count, OBSERVATION_SIZE), np.float32),
-        np.zeros((count, MOVE_COUNT), np.float32),
-    )
-    hidden, moves, dice = (
-        np.zeros((count, SHARED_SIZE), np.float32),
-        np.zeros(count, np.int64),
-        one(Dice, state=seed),
-    )
+    observations, values = (np.zeros((count, OBSERVATION_SIZE), np.float32), np.zeros((count, MOVE_COUNT), np.float32))
+    hidden, moves, dice = (np.zeros((count, SHARED_SIZE), np.float32), np.zeros(count, np.int64), one(Dice, state=seed))
     paths, collisions = [world.positions.astype(np.int32)], 0
     while not world.parked.all() and world.steps < max_steps:
         if shield:
@@ -111,26 +104,15 @@ def _listen(board: Board, walkers: Table[Walker], talks: Talks) -> None:
         talks.heard_counts[drone] = count
         if replan:
             talks.parked_at[drone, walker.cell] = False
-            cost_to_go(
-                board.grid, cell_at(board.grid, vec(walker.goal)), talks.parked_at[drone], to_go, talks.queues
-            )
+            cost_to_go(board.grid, cell_at(board.grid, vec(walker.goal)), talks.parked_at[drone], to_go, talks.queues)
 
 
 @kernel
-def _prefer(
-    board: Board, walkers: Table[Walker], views: Table[View], values: Array, talks: Talks, dice: Dice
-) -> None:
+def _prefer(board: Board, walkers: Table[Walker], views: Table[View], values: Array, talks: Talks, dice: Dice) -> None:
     for drone in range(len(walkers)):
         claim, walker = talks.claims[drone], walkers[drone]
-        if (
-            claim.cell != walker.cell
-        ):  # a claim that was not met stands, so that talks can run over several moves
-            claim.cell, claim.target, claim.rank, claim.refusing = (
-                walker.cell,
-                walker.cell,
-                walker.priority,
-                0,
-            )
+        if claim.cell != walker.cell:  # a claim that was not met stands, so that talks can run over several moves
+            claim.cell, claim.target, claim.rank, claim.refusing = (walker.cell, walker.cell, walker.priority, 0)
         claim.priority, claim.waited = (
             walker.priority,
             0 if walker.parked or walker.last_move != STAY else claim.waited + 1,
@@ -139,9 +121,9 @@ def _prefer(
         scores = talks.scores[drone]
         score_moves(views[drone], values[drone], scores)
         for move in range(MOVE_COUNT):
-            scores[move] += (
-                _TIE_BREAK + _IMPATIENCE * max(talks.claims[drone].waited - _PATIENT_MOVES, 0)
-            ) * uniform(dice)
+            scores[move] += (_TIE_BREAK + _IMPATIENCE * max(talks.claims[drone].waited - _PATIENT_MOVES, 0)) * uniform(
+                dice
+            )
         heard = talks.heard[drone, : talks.heard_counts[drone]]
         towed = drone_to_tow(board.grid, talks.open_to_go, scores, talks.claims, heard, drone)
         talks.claims[drone].towing = towed
@@ -152,13 +134,7 @@ def _prefer(
 
 @kernel
 def _negotiate(
-    board: Board,
-    walkers: Table[Walker],
-    views: Table[View],
-    values: Array,
-    talks: Talks,
-    dice: Dice,
-    moves: Array,
+    board: Board, walkers: Table[Walker], views: Table[View], values: Array, talks: Talks, dice: Dice, moves: Array
 ) -> None:
     """Every round reads `claims` and writes `replies`, so that no drone hears a round before it is over."""
     _prefer(board, walkers, views, values, talks, dice)
@@ -180,8 +156,5 @@ def _negotiate(
     for drone in range(count):
         moves[drone] = STAY
         for move in range(MOVE_COUNT):
-            if (
-                claims[drone].confirmed
-                and claims[drone].cell + board.grid.strides[move] == claims[drone].target
-            ):
+            if claims[drone].confirmed and claims[drone].cell + board.grid.strides[move] == claims[drone].target:
                 moves[drone] = move

@@ -68,9 +68,7 @@ class GridWorld:
             paths.append(path)
         self.shortest = np.array([len(path) - 1 for path in paths])
         to_go = np.empty((count, len(grid.blocked)), np.uint16)
-        self.board = Board(
-            grid, np.full(len(grid.blocked), -1, np.int32), to_go, np.vstack(paths).astype(float)
-        )
+        self.board = Board(grid, np.full(len(grid.blocked), -1, np.int32), to_go, np.vstack(paths).astype(float))
 
         self.walkers, self.views = many(Walker, count), many(View, count)
         self.positions, self.parked = column(self.walkers, "position"), column(self.walkers, "parked")
@@ -79,9 +77,7 @@ class GridWorld:
         column(self.walkers, "path_end")[:] = np.cumsum(self.shortest + 1)
         column(self.walkers, "path_start")[1:] = column(self.walkers, "path_end")[:-1]
         column(self.walkers, "priority")[:] = self.shortest.argsort(kind="stable").argsort() / count
-        _set_out(
-            self.board, self.walkers, np.zeros_like(grid.blocked), np.empty((2, len(grid.blocked)), np.int64)
-        )
+        _set_out(self.board, self.walkers, np.zeros_like(grid.blocked), np.empty((2, len(grid.blocked)), np.int64))
         self.steps = 0
 
     def observe(self, hidden: Array, observations: Array) -> None:

@@ -1,0 +1,52 @@
+"""Rewrites the tables in these pages that come from the code. A test fails if they are out of date."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from volery.documents import models_in
+from volery.failsafe import RULES
+from volery.mission import Mission
+from volery_trainer.recipe import Recipe
+
+FOLDER = Path(__file__).parent
+
+
+def key_rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        inner = models_in(field.annotation)
+        if field.description:
+            default = (
+                "required" if field.is_required() else "" if inner or field.default in (None, (), "") else field.default
+            )
+            yield f"| `{prefix}{name}` | {str(default).lower()} | {' '.join(field.description.split())} |"
+        for each in inner if name != "test_world" else ():
+            listed = "[]" if "tuple" in str(field.annotation) else ""
+            kind = f"({each.__name__.lower()})" if len(inner) > 1 else ""
+            yield from key_rows(each, f"{prefix}{name}{listed}{kind}.")
+
+
+def failsafe_rows() -> Iterator[str]:
+    for cause, rule in RULES.items():
+        clears = {0: "at once", float("inf"): "never"}.get(rule.clears_after_s, f"after {rule.clears_after_s:g} s")
+        yield f"| `{cause.name}` | {rule.meaning} | `{rule.action.name}` | {clears} |"
+
+
+KEYS = "| Key | Default | Meaning |\n|---|---|---|"
+TABLES = {
+    "mission keys": "\n".join([KEYS, *key_rows(Mission)]),
+    "recipe keys": "\n".join([KEYS, *key_rows(Recipe)]),
+    "failsafes": "\n".join(["| Cause | When | Action | Clears |\n|---|---|---|---|", *failsafe_rows()]),
+}
+
+
+def refreshed(page: str) -> str:
+    block = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+    return block.sub(lambda found: f"{found[1]}{TABLES[found[2]]}\n{found[3]}", page)
+
+
+if __name__ == "__main__":
+    for path in FOLDER.glob("*.md"):
+        path.write_text(refreshed(path.read_text()))
