@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 TORCH ?= torch==2.13.0
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint install install-train bundle bench bench-speed bench-grids bench-flights bench-safety clean
+.PHONY: demo test lint install install-train bundle bench bench-speed bench-grids bench-estimation bench-flights bench-safety clean
 
 demo: install
 	$(BIN)/volery demo
@@ -28,9 +28,9 @@ bundle: install-train
 	$(BIN)/volery train configs/recipes/route.yaml --out runs/route
 	$(BIN)/volery export runs/route --out runtime/volery/policy/shipped
 
-bench: bench-speed bench-grids bench-flights bench-safety
+bench: bench-speed bench-grids bench-estimation bench-flights bench-safety
 
-bench-speed bench-grids bench-flights bench-safety: bench-%: $(VENV)/.bench
+bench-speed bench-grids bench-estimation bench-flights bench-safety: bench-%: $(VENV)/.bench
 	$(BIN)/python benchmarks/$*.py $(ARGS)
 
 $(VENV)/.base: pyproject.toml

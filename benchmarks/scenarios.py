@@ -59,6 +59,17 @@ def crossing() -> Keys:
     return with_spheres(mission)
 
 
+def intruders() -> Keys:
+    mission = crossing() | {
+        "name": "intruders",
+        "sensors": {"radar": {"range": 80, "error": 0.5}, "camera": {"range": 50, "error": 0.3}},
+    }
+    mission["sim"]["intruders"] = [
+        {"manoeuvre": ("cruise", "cross", "cross")[index % 3], "appears": 5 + 2 * index} for index in range(6)
+    ]
+    return mission
+
+
 def formation(shape: str) -> Keys:
     place = np.arange(12)
     forward, left = {
@@ -126,19 +137,21 @@ def doorway(name: str, thickness: float, north: float, up: float) -> Keys:
 
 def scenarios() -> list[Keys]:
     outages = [
-        swap(f"outage-{kind}", 12, 48, faults=[{"kind": kind, "start": 3, "duration": 12, "share": share}])
+        swap(f"outage-{kind}", 12, 48, faults=[{"kind": kind, "start": 4, "duration": 12, "share": share}])
         for kind, share in (("blackout", 1), ("partition", 0.5), ("links", 0.3), ("mute", 0.3), ("deaf", 0.3))
     ]
     return [
         swap("swap-30", 30, 48),
         swap("swap-100", 100, 159),
         crossing(),
+        intruders(),
         *(agile_ring(delay_ms) for delay_ms in (0, 100, 300)),
         crowd("crowd-128", 128, 2),
         crowd("crowd-128-delayed", 128, 2, delay=0.1),
         crowd("crowd-1024", 1024, 4),
         doorway("doorway-thin", 0.2, 3.37, 2.83),
         doorway("doorway-thick", 6, -5.21, 5.14),
+        doorway("doorway-tunnel", 30, 1.3, 4.4),
         *outages,
         swap("outage-dead", 12, 48, faults=[{"kind": "dead", "start": 3, "share": 0.3}]),
         *(formation(shape) for shape in ("line", "v", "grid")),

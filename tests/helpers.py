@@ -57,9 +57,10 @@ class Rig:
     def fly(self, seconds, samples=lambda index, odometry: [odometry]):
         world = self.world
         for _ in range(round(seconds * world.mission.control.rate_hz)):
-            inputs = enumerate(zip(self.pilots, world.odometry(), world.radio.deliver(world.cycle), strict=True))
+            inputs = enumerate(zip(self.pilots, world.senses(), world.radio.deliver(world.cycle), strict=True))
             self.commands = [
-                pilot.step(fix.time_s, samples(index, fix), inbox) for index, (pilot, fix, inbox) in inputs
+                pilot.step(now_s, [*samples(index, given[0]), *given[1:]], inbox)
+                for index, (pilot, (now_s, given), inbox) in inputs
             ]
             for index, command in enumerate(self.commands):
                 world.vehicles.setpoints[index] = command.velocity, command.acceleration

@@ -141,7 +141,7 @@ def test_without_good_odometry_the_drone_stops_and_goes_on_when_it_returns(spoil
     command = rig.fly(7, lambda index, fix: spoil(fix))
     assert (command.action, command.causes) == (Action.HOLD, Cause.STALE_STATE)
     assert rig.speed() < 0.05
-    assert rig.pilots[0].dropped.total() == 140 * len(spoil(rig.world.odometry()[0]))
+    assert rig.pilots[0].dropped.total() == 140 * len(spoil(rig.world.senses()[0][1][0]))
     assert rig.fly(20).action is Action.FLY
     assert rig.pilots[0].arrived
 

@@ -4,7 +4,7 @@ control: {rate_hz: 20}
 vehicle: {max_speed: 10, max_accel: 2, response_time: 0.25}
 safety: {separation: 5, clearance: 5}
 link: {range: 1000, rate_hz: 10, clock_error: 0.02}
-sim: {time_limit: 150, position_error: 0.2, velocity_noise: 0.02, delay: 0.3, jitter: 0.05, loss: 0.3, faults: [{kind: partition, start: 3, duration: 12, share: 0.5}]}
+sim: {time_limit: 150, position_error: 0.2, velocity_noise: 0.02, delay: 0.3, jitter: 0.05, loss: 0.3, faults: [{kind: partition, start: 4, duration: 12, share: 0.5}]}
 site:
   bounds: {min: [-88.0, -88.0, 10.0], max: [88.0, 88.0, 90.0]}
 drones:

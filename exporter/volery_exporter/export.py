@@ -13,7 +13,16 @@ import torch
 from volery.errors import CheckError, InputError
 from volery.numeric.records import Array
 from volery.policy.bundle import TOLERANCE, Bundle
-from volery.policy.manifest import FORMAT_VERSION, GOLDEN_FILE, MANIFEST_FILE, ROUTE_FILE, Graph, Manifest, route_graph
+from volery.policy.manifest import (
+    FORMAT_VERSION,
+    GOLDEN_FILE,
+    INTENT_FILE,
+    MANIFEST_FILE,
+    ROUTE_FILE,
+    Graph,
+    Manifest,
+    route_graph,
+)
 from volery.policy.session import RoutePolicy, open_session
 from volery.route.observation import OBSERVATION_SIZE, OBSERVATION_VERSION
 from volery_sim.grid.random_worlds import WorldKind, random_world
@@ -65,8 +74,14 @@ def to_onnx(agent: RouteAgent, graph: Graph) -> bytes:
     return model.SerializeToString()
 
 
+def _archive(**arrays: Array) -> bytes:
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **arrays)
+    return archive.getvalue()
+
+
 def _refuse_to_overwrite(folder: Path) -> None:
-    ours = {MANIFEST_FILE, ROUTE_FILE, GOLDEN_FILE}
+    ours = {MANIFEST_FILE, ROUTE_FILE, INTENT_FILE, GOLDEN_FILE}
     if folder.exists() and (not folder.is_dir() or {file.name for file in folder.iterdir()} - ours):
         raise InputError(f"{folder}: this holds something other than a bundle. Choose a new folder with --out.")
 
@@ -87,9 +102,8 @@ def export_bundle(checkpoint: Path, folder: Path) -> Manifest:
             "so no bundle was written. Check that the weights are finite, or try other versions of torch."
         )
 
-    golden = io.BytesIO()
-    np.savez_compressed(golden, observations=observations, outputs=outputs)
-    files = {ROUTE_FILE: model, GOLDEN_FILE: golden.getvalue()}
+    intent = _archive(**{name: tensor.numpy() for name, tensor in state["intent"].items()})
+    files = {ROUTE_FILE: model, INTENT_FILE: intent, GOLDEN_FILE: _archive(observations=observations, outputs=outputs)}
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         observation_version=OBSERVATION_VERSION,

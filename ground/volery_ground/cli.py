@@ -9,13 +9,14 @@ from cyclopts import App, CycloptsError, Parameter
 from volery.errors import CheckError, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-_TRAINING_MODULES = {"torch", "onnx", "onnxscript"}
+_TRAINING_MODULES = {"torch", "onnx", "onnxscript", "sklearn"}
 _COMMANDS = {
     "demo": "Fly 8 drones, each in its own process, over real sockets.",
     "sim": "Simulate a mission, and write its report.",
     "evaluate": "Fly a mission on many seeds, with confidence intervals.",
     "plan": "Find shortest paths on a Moving AI map.",
     "grid": "Fly many drones on a Moving AI grid with the route layer.",
+    "fuse": "Run the estimator on a PX4 or ArduPilot log.",
     "train": "Train the route policy from a recipe.",
     "export": "Turn a checkpoint into a checked ONNX bundle.",
     "profile": "Time each stage of the decision cycle.",

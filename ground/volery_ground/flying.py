@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from volery.mission.itinerary import itineraries
-from volery_ground.report.page import write_report
+from volery_ground.report.figures import flight_sections
+from volery_ground.report.page import write_page
 from volery_ground.terminal import note, progress_bar, show
 from volery_ground.verdict import result_of, rows_of
 from volery_sim.flight import Flight
@@ -43,6 +44,8 @@ def conclude(flight: Flight, folder: Path, as_json: bool, **extra: object) -> bo
     """Write the report, and print the result."""
     result = result_of(flight)
     rows = rows_of(flight, result) + [(name.replace("_", " ").capitalize(), value) for name, value in extra.items()]
-    report = write_report(flight, rows, folder)
+    title, verdict = flight.world.mission.name or "Volery flight", "passed" if flight.passed else "failed"
+    method = ("Method", f"Simulated vehicles, scored on their true state. Seed {flight.world.seed}.")
+    report = write_page(folder, title, verdict, [*rows[1:], method], flight_sections(flight))
     show(result | extra | {"report": str(report)}, [*rows, ("Report", report)], as_json)
     return flight.passed

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from volery.fleet import fleet_of
 from volery.profiling import WARM_UP_CYCLES
 from volery_sim.flight import Flight
-from volery_sim.margins import margins_m, speed_cap
+from volery_sim.margins import goals_inside_margins, margins_m, speed_cap
 
 _MOST_NAMED = 8
 
@@ -36,6 +37,7 @@ def _outcome(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]
     rows = [
         ("Result", "passed" if flight.passed else "FAILED"),
         ("Arrived", f"{result['arrived']} of {result['drones']}" + (f" (not: {_listed(missing)})" if missing else "")),
+        ("Goals inside a margin", _listed(goals_inside_margins(world.mission)) if missing else None),
         ("Without a radio", result["without_radio"] or None),
         ("Breaches", f"{len(breaches)}: {_listed(breaches)}" if breaches else "none"),
     ]
@@ -56,7 +58,9 @@ def rows_of(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
     map_m, speed = margin.pop("map"), f"{cap['fastest']:.3g} m/s"
     if cap["slowest"] < cap["fastest"]:
         speed += f" the way the fleet goes, {cap['slowest']:.3g} m/s against it"
-    if cap["slowest"] < mission.vehicle.max_speed:
+    if fleet_of(mission).limits.max_speed < mission.vehicle.max_speed:
+        speed += ", to stop within its sensors' range"
+    if cap["slowest"] < round(fleet_of(mission).limits.max_speed, 3):
         speed += (
             f", to stop within the link's {mission.link.range:g} m range after {mission.link.max_age_s:.2g} s unheard"
         )

@@ -7,23 +7,44 @@ from typing import TYPE_CHECKING, Any
 # ONNX Runtime's wheels send telemetry unless this is set before their first import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+from volery.errors import InputError
+from volery.samples import (
+    Barometer,
+    Detection,
+    Gps,
+    Heading,
+    Imu,
+    Odometry,
+    PointCloud,
+    RangeScan,
+    VehicleStatus,
+    VisionFix,
+    VisionVelocity,
+)
+
 if TYPE_CHECKING:
     from volery.command import Command
-    from volery.errors import InputError
     from volery.mission import Mission, load_mission
     from volery.pilot import Pilot
     from volery.policy.bundle import Bundle, load_bundle
-    from volery.samples import Detection, Odometry, VehicleStatus
 
 __all__ = [
+    "Barometer",
     "Bundle",
     "Command",
     "Detection",
+    "Gps",
+    "Heading",
+    "Imu",
     "InputError",
     "Mission",
     "Odometry",
     "Pilot",
+    "PointCloud",
+    "RangeScan",
     "VehicleStatus",
+    "VisionFix",
+    "VisionVelocity",
     "load_bundle",
     "load_mission",
 ]
@@ -31,12 +52,8 @@ __all__ = [
 _HOMES = {
     "Bundle": "policy.bundle",
     "Command": "command",
-    "Detection": "samples",
-    "InputError": "errors",
     "Mission": "mission",
-    "Odometry": "samples",
     "Pilot": "pilot",
-    "VehicleStatus": "samples",
     "load_bundle": "policy.bundle",
     "load_mission": "mission",
 }

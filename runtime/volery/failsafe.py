@@ -10,10 +10,11 @@ class Action(IntEnum):
 
     FLY = 0
     CLASSICAL = 1  # fly on without the networks
-    RETURN = 2  # fly back to the last place that was inside the fences
-    LAND = 3  # descend to the floor of the bounds, marked as not cooperating
-    HOLD = 4  # brake in a straight line, and stay
-    RELEASE = 5  # someone else is flying: command a stop, and tell the peers to give way
+    CAUTION = 2  # fly on at half speed
+    RETURN = 3  # fly back to the last place that was inside the fences
+    LAND = 4  # descend to the floor of the bounds, marked as not cooperating
+    HOLD = 5  # brake in a straight line, and stay
+    RELEASE = 6  # someone else is flying: command a stop, and tell the peers to give way
 
 
 class Cause(IntFlag):
@@ -27,6 +28,8 @@ class Cause(IntFlag):
     LATE_CYCLE = 64
     STALE_STATE = 128
     NOT_IN_CONTROL = 256
+    SENSOR_CONFLICT = 512
+    ESTIMATE_JUMP = 1024
 
 
 class Rule(NamedTuple):
@@ -39,11 +42,15 @@ RULES = {
     Cause.STUCK: Rule(Action.FLY, 0.0, "No progress towards the goal. The drone replans"),
     Cause.CONTRADICTION: Rule(Action.FLY, 0.0, "No command met every constraint, so the barrier braked"),
     Cause.POLICY_FAULT: Rule(Action.CLASSICAL, 1.0, "A network raised an error, or gave NaN or infinity"),
+    Cause.SENSOR_CONFLICT: Rule(Action.CAUTION, 0.5, "Radar and camera contradict each other about a threat"),
+    Cause.ESTIMATE_JUMP: Rule(
+        Action.CAUTION, 0.0, "The position jumped. The margin widens by the jump, and then shrinks"
+    ),
     Cause.FENCE_BREACH: Rule(Action.RETURN, 0.0, "The estimate is outside the bounds or across a fence"),
     Cause.LOW_BATTERY: Rule(Action.LAND, math.inf, "The charge fell to `safety.min_battery`"),
     Cause.LOST_PEERS: Rule(Action.HOLD, 0.0, "Most of the drone's witnesses have not heard it lately"),
     Cause.LATE_CYCLE: Rule(Action.HOLD, 0.0, "Over 3 periods since the last step, or time ran backwards"),
-    Cause.STALE_STATE: Rule(Action.HOLD, 0.0, "No finite odometry for 0.5 s"),
+    Cause.STALE_STATE: Rule(Action.HOLD, 0.0, "No finite navigation solution for 0.5 s"),
     Cause.NOT_IN_CONTROL: Rule(Action.RELEASE, 0.0, "The autopilot reports that it is not following us"),
 }
 

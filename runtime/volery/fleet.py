@@ -35,7 +35,7 @@ class Fleet:
             near = nearest[distances[nearest] < EDGE_OF_RANGE * self.limits.range_m]
             self.witnesses[place, : len(near)] = near
         # Drones that disagree on anything the guarantee rests on must not trust each other's packets.
-        terms = [mission.control, mission.vehicle, mission.safety, mission.link, mission.site.bounds]
+        terms = [mission.control, mission.vehicle, mission.safety, mission.link, mission.sensors, mission.site.bounds]
         agreed = [term.model_dump_json() for term in terms] + [self.ids, (self.starts + 0.0).tolist()]
         self.tag = crc32(repr([*agreed, (self.limits.drift.round(2) + 0.0).tolist()]).encode())
 

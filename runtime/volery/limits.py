@@ -16,6 +16,9 @@ BRAKING_SHARE = 0.92  # of the thrust, counted on for braking; the rest corrects
 _TRACKING_SHARE = 0.02  # of the separation, kept for the error in following a command
 USUAL_SIGMA_SHARE = 0.04  # of the separation: the position error for which the speed cap is stated
 PLAN_STEPS = 12
+_SIGHT_RESERVE, _SCAN_AGE_S = 0.15, 0.2
+_DOUBT_SEPARATIONS = 0.4  # a margin for position error past this slows the drone in proportion
+_LEAST_DOUBT_SHARE = 0.1
 _CYCLES_TO_TOP_SPEED = 6  # at least: with more thrust, one cycle is too coarse a step to steer by
 
 
@@ -35,6 +38,7 @@ class Limits(Record):
     creep_speed: float  # slow enough to count as standing
     separation_m: float
     vertical_separation_m: float
+    clearance_m: float
     tracking_m: float  # the margin for commands that are not followed exactly
     arrival_m: float
     period_s: float  # between broadcasts
@@ -91,6 +95,11 @@ def derive_limits(mission: Mission) -> Limits:
         # A lag of 2 thrust / jerk keeps even a full reversal in bounds. Less thrust then stops sooner.
         thrust = min(thrust, max(math.sqrt(vehicle.max_speed * vehicle.max_jerk / 3), lag_s * vehicle.max_jerk / 2))
         lag_s = 2 * thrust / vehicle.max_jerk
+    sights_m = [sensor.range for _, sensor in mission.sensors if sensor]
+    max_speed = vehicle.max_speed
+    if sights_m:  # stop short of something that stands at the edge of the longest sight
+        room_m = (max(sights_m) - mission.safety.clearance) * (1 - _SIGHT_RESERVE)
+        max_speed = min(max_speed, stopping_speed(BRAKING_SHARE * thrust, lag_s + 2 * cycle_s + _SCAN_AGE_S, room_m))
     covered = len(mission.drones) == 1 or link.range >= math.dist(bounds.min, bounds.max)
     limits = one(
         Limits,
@@ -100,15 +109,16 @@ def derive_limits(mission: Mission) -> Limits:
         settle_s=max(2 * cycle_s, 0.04 * vehicle.max_speed / thrust),
         thrust=thrust,
         braking=BRAKING_SHARE * thrust,
-        max_speed=vehicle.max_speed,
+        max_speed=max_speed,
         max_climb=vehicle.max_climb or vehicle.max_speed,
         max_descent=vehicle.max_descent or vehicle.max_speed,
-        speed_radius=vehicle.max_speed,
-        top_speed=vehicle.max_speed,
+        speed_radius=max_speed,
+        top_speed=max_speed,
         separation_m=mission.safety.separation,
         vertical_separation_m=mission.vertical_separation_m,
         # The second term covers what an autopilot's velocity loop adds to a command within one cycle.
         tracking_m=_TRACKING_SHARE * mission.safety.separation + 0.5 * thrust * cycle_s * (cycle_s + 0.2 * lag_s),
+        clearance_m=mission.safety.clearance,
         arrival_m=mission.arrival_radius_m,
         period_s=1 / link.rate_hz,
         clock_error_s=link.clock_error,
@@ -137,13 +147,20 @@ def map_margin_m(limits: Limits, sigma_m: float) -> float:
 
 @kernel
 def speed_share(limits: Limits, sigma_m: float) -> float:
-    """A position error above the usual one uses up range that was counted on for stopping."""
+    """A large position error slows the drone. It also uses up range that was counted on for stopping."""
+    doubt = clamp(_DOUBT_SEPARATIONS * limits.separation_m / max(SIGMAS * sigma_m, TINY), _LEAST_DOUBT_SHARE, 1.0)
     if limits.range_m == math.inf:
-        return 1.0
+        return doubt
     usual_m = USUAL_SIGMA_SHARE * limits.separation_m
     room_m = limits.range_m - limits.vertical_separation_m
     share = (room_m - peer_margin_m(limits, sigma_m, sigma_m)) / (room_m - peer_margin_m(limits, usual_m, usual_m))
-    return clamp(share, 0.0, 1.0)
+    return clamp(share, 0.0, doubt)
+
+
+@kernel
+def stopping_speed(braking: float, lag_s: float, room_m: float) -> float:
+    """The speed from which a lag and then braking take this much room."""
+    return math.sqrt((braking * lag_s) ** 2 + 2.0 * braking * max(room_m, 0.0)) - braking * lag_s
 
 
 @kernel

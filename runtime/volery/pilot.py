@@ -9,12 +9,12 @@ import numpy as np
 
 from volery.command import Command
 from volery.errors import InputError
-from volery.failsafe import Action, Failsafe
+from volery.failsafe import Cause, Failsafe
 from volery.mission.checks import place_fault
 from volery.mission.schema import Mission
 from volery.numeric.records import column
 from volery.policy.bundle import Bundle, load_bundle
-from volery.samples import Odometry, Sample, Vector
+from volery.samples import Detection, Imu, Odometry, PointCloud, RangeScan, Sample, Vector
 from volery.stages.barrier import BarrierStage
 from volery.stages.estimate import EstimateStage
 from volery.stages.formation import FormationStage
@@ -24,9 +24,11 @@ from volery.stages.peers import PeersStage
 from volery.stages.prior import PriorStage
 from volery.stages.publish import PublishStage
 from volery.stages.route import RouteStage
+from volery.stages.scan import ScanStage
 from volery.stages.state import Drone
+from volery.stages.track import TrackStage
 
-STAGES = ("estimate", "peers", "prior", "mean_field", "route", "game", "barrier", "publish")
+STAGES = ("estimate", "peers", "track", "scan", "prior", "mean_field", "route", "game", "barrier", "publish")
 
 
 class Pilot:
@@ -43,7 +45,9 @@ class Pilot:
 
     def _assemble(self, mission: Mission, bundle: Bundle | None) -> None:
         self.drone = drone = Drone(mission, self.drone_id)
-        self.estimate, self.peers, self.prior = EstimateStage(drone), PeersStage(drone), PriorStage(drone)
+        self.track, self.scan = TrackStage(drone, bundle.intent if bundle else None), ScanStage(drone)
+        later = {Detection: self.track.take, PointCloud: self.scan.take, RangeScan: self.scan.take}
+        self.estimate, self.peers, self.prior = EstimateStage(drone, later), PeersStage(drone), PriorStage(drone)
         self.mean_field, self.route = (
             MeanFieldStage(drone),
             RouteStage(drone, bundle.route_policy() if bundle else None),
@@ -59,7 +63,7 @@ class Pilot:
         self._assemble(mission, bundle)
         start = self.drone.fleet.starts[self.drone.place]
         packet = self.step(0.0, [Odometry(0.0, start, (0.0, 0.0, 0.0), 0.0)]).packet
-        self.step(0.0, packets=[packet or b""])
+        self.step(0.0, [Imu(0.0, (0, 0, 0), (0, 0, 0)), PointCloud(0.0, start, start[None] + 1)], [packet or b""])
 
     def step(self, now_s: float, samples: Iterable[Sample] = (), packets: Iterable[bytes] = ()) -> Command:
         """One cycle, at fleet time `now_s`, with the samples and packets that came since the last."""
@@ -71,9 +75,11 @@ class Pilot:
             self._begun = True
             self.peers.begin(now_s)
         causes |= self.peers.run(now_s, packets)
+        causes |= self.track.run()
+        self.scan.run()
         causes |= self.prior.run(failsafe.action)
         self.mean_field.run()
-        causes |= self.route.run(failsafe.action is Action.CLASSICAL)
+        causes |= self.route.run(Cause.POLICY_FAULT in failsafe.causes)
         action = failsafe.update(now_s, causes)
         if self.formation:
             self.formation.run(action)
@@ -104,4 +110,4 @@ class Pilot:
     @property
     def dropped(self) -> Counter[str]:
         """How many samples and packets were dropped, by reason."""
-        return self.estimate.dropped + self.peers.dropped
+        return self.estimate.dropped + self.peers.dropped + self.track.dropped + self.scan.dropped

@@ -9,11 +9,11 @@ import numpy as np
 
 from volery.pacing import Pacer
 from volery.pilot import STAGES, Pilot
-from volery.samples import Odometry
+from volery.samples import Sample
 
 WARM_UP_CYCLES = 10
 
-Cycles = Sequence[tuple[Odometry, list[bytes]]]
+Cycles = Sequence[tuple[float, list[Sample], list[bytes]]]  # the arguments of `Pilot.step`
 
 
 def percentiles_us(seconds: Sequence[float]) -> dict[str, float]:
@@ -25,9 +25,9 @@ def time_cycles(step: Callable[..., object], cycles: Cycles, rate_hz: float | No
     """The seconds that each cycle took, and the deadlines missed. With no rate, cycles run back to back."""
     pacer, seconds = Pacer(rate_hz) if rate_hz else None, []
     gc.collect()
-    for odometry, packets in cycles:
+    for cycle in cycles:
         start = perf_counter()
-        step(odometry.time_s, (odometry,), packets)
+        step(*cycle)
         seconds.append(perf_counter() - start)
         if pacer and len(seconds) == WARM_UP_CYCLES:
             pacer = Pacer(rate_hz or 1)

@@ -21,14 +21,91 @@ class Odometry:
 
 
 @dataclass(slots=True)
+class Imu:
+    """Means over the time since the last sample, in the body's forward-left-up axes."""
+
+    time_s: float
+    specific_force: Vector
+    """In m/s2. Level and at rest, it is (0, 0, 9.81)."""
+    angular_rate: Vector
+    """In rad/s."""
+
+
+@dataclass(slots=True)
+class Heading:
+    """Where the body's forward axis points. The IMU is not used until one of these has come."""
+
+    time_s: float
+    yaw: float
+    """Radians anticlockwise from east."""
+    sigma: float
+
+
+@dataclass(slots=True)
+class Gps:
+    """A receiver's own fix. Sigmas are for each level axis; the height's is taken as half as large again."""
+
+    time_s: float
+    position: Vector
+    velocity: Vector
+    position_sigma: float
+    velocity_sigma: float
+
+
+@dataclass(slots=True)
+class Barometer:
+    time_s: float
+    height: float
+    """Above any datum: the offset is estimated."""
+    sigma: float
+
+
+@dataclass(slots=True)
+class VisionFix:
+    time_s: float
+    position: Vector
+    sigma: float
+
+
+@dataclass(slots=True)
+class VisionVelocity:
+    time_s: float
+    velocity: Vector
+    sigma: float
+
+
+@dataclass(slots=True)
 class Detection:
-    """Something that a sensor saw. No stage reads these yet: they are counted as unsupported."""
+    """Something that a sensor saw, as a ball."""
 
     time_s: float
     sensor: Literal["radar", "camera"]
     position: Vector
     radius: float
     confidence: float
+    """From 0 to 1."""
+
+
+@dataclass(slots=True)
+class PointCloud:
+    """Points on surfaces, seen from `origin`. The space between is taken as seen."""
+
+    time_s: float
+    origin: Vector
+    points: Array
+    """Rows of east, north, up."""
+
+
+@dataclass(slots=True)
+class RangeScan:
+    """Beams from `origin`. Unlike a cloud, it also says where there is nothing."""
+
+    time_s: float
+    origin: Vector
+    directions: Array
+    """Rows of unit vectors in the site frame."""
+    ranges: Array
+    """Infinite where a beam met nothing, and NaN where it has no reading."""
 
 
 @dataclass(slots=True)
@@ -42,4 +119,5 @@ class VehicleStatus:
     """False while the vehicle is hand-flown, landing by itself or under its autopilot's failsafe."""
 
 
-Sample: TypeAlias = Odometry | Detection | VehicleStatus
+RawSample: TypeAlias = Imu | Heading | Gps | Barometer | VisionFix | VisionVelocity
+Sample: TypeAlias = Odometry | RawSample | Detection | PointCloud | RangeScan | VehicleStatus

@@ -58,8 +58,7 @@ class Flight:
 
     @property
     def passed(self) -> bool:
-        scorer, excused = self.world.scorer, self.world.excused
-        return not scorer.breaches and bool((scorer.at_goal | excused).all() and not excused.all())
+        return self.world.everyone_there and not self.world.scorer.breaches
 
     def _formation(self) -> dict[str, float | None]:
         """In the open means at least one spacing from the clearance of every obstacle."""
@@ -81,7 +80,12 @@ class Flight:
             "without_radio": int(world.excused.sum()),
             "breaches": len(world.scorer.breaches),
             "min_separation_m": _figure(min(world.scorer.separations_m)),
-            "min_clearance_m": _figure(column(scores, "least_clearance_m").min() + world.mission.safety.clearance),
+            "min_clearance_m": _figure(
+                min(
+                    column(scores, "least_clearance_m").min() + world.mission.safety.clearance,
+                    world.scorer.least_intruder_m,
+                )
+            ),
             "mean_travel_s": _figure(travel_s.mean()) if arrived.any() else None,
             "slowdown": _figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,
             **self._formation(),

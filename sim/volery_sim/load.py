@@ -1,28 +1,30 @@
 """A load to time the cycle on: all that one drone sensed and heard in a busy simulated flight."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from volery.mission.schema import Mission
 from volery.policy.bundle import Bundle
-from volery.samples import Odometry
+from volery.samples import Sample
 from volery_sim.simulate import LocalCrew, fly
 from volery_sim.world import World
 
 RATE_HZ = 50
 OBSTACLES = 25
 _BLOCK, _SPACING_M = (6, 5), 15.0
+_SENSORS = {"radar": {"range": 80, "error": 0.5}, "camera": {"range": 50, "error": 0.3}}
+_PERCEIVED: dict[str, Any] = {"raw_sensors": True, "intruders": [{"appears": 0.5}] * 3}
 
 
 class Load(NamedTuple):
     mission: Mission
     drone_id: int
-    cycles: list[tuple[Odometry, list[bytes]]]
+    cycles: list[tuple[float, list[Sample], list[bytes]]]
 
 
-def busy_mission(peers: int, seconds: float) -> Mission:
+def busy_mission(peers: int, seconds: float, perception: bool) -> Mission:
     """Blocks of 30 drones, side by side. Each drone flies through the middle of its block, and back."""
     places = np.arange(peers + 1)
     blocks, size = places // math.prod(_BLOCK), np.array(_BLOCK) * _SPACING_M
@@ -38,7 +40,8 @@ def busy_mission(peers: int, seconds: float) -> Mission:
             "vehicle": {"max_speed": 10, "max_accel": 2},
             "safety": {"separation": 5, "clearance": 5},
             "link": {"range": 130},
-            "sim": {"time_limit": seconds},
+            "sensors": _SENSORS if perception else {},
+            "sim": {"time_limit": seconds} | (_PERCEIVED if perception else {}),
             "site": {
                 "bounds": {"min": [*-size, 0], "max": [*(centres.max(axis=0) + size), 60]},
                 "obstacles": [{"shape": "sphere", "center": center, "radius": 2} for center in spheres.tolist()],
@@ -51,13 +54,13 @@ def busy_mission(peers: int, seconds: float) -> Mission:
     )
 
 
-def record_load(peers: int, seconds: float, bundle: Bundle | None = None) -> Load:
-    mission = busy_mission(peers, seconds)
+def record_load(peers: int, seconds: float, bundle: Bundle | None = None, *, perception: bool = True) -> Load:
+    mission = busy_mission(peers, seconds, perception)
     crew, load = LocalCrew(mission, bundle), Load(mission, 0, [])
     step = crew.pilots[0].step
 
-    def recorded(now_s: float, samples: tuple[Odometry], packets: list[bytes]) -> object:
-        load.cycles.append((samples[0], packets))
+    def recorded(now_s: float, samples: list[Sample], packets: list[bytes]) -> object:
+        load.cycles.append((now_s, samples, packets))
         return step(now_s, samples, packets)
 
     crew.pilots[0].step = recorded  # type: ignore[method-assign, assignment]

@@ -4,6 +4,8 @@ import numpy as np
 
 from volery.fleet import fleet_of
 from volery.limits import map_margin_m, peer_margin_m
+from volery.map.atlas import atlas_of
+from volery.map.field import bounds_slack, slack
 from volery.mission.schema import Mission
 from volery.numeric.records import one
 from volery.numeric.vec_type import Vec
@@ -40,3 +42,21 @@ def speed_cap(mission: Mission) -> dict[str, float]:
     limits = fleet_of(mission).limits
     slowest = min(limits.max_speed, limits.speed_radius - float(np.linalg.norm(limits.drift)))
     return {"fastest": round(float(limits.top_speed), 3), "slowest": round(float(slowest), 3)}
+
+
+def goals_inside_margins(mission: Mission) -> list[str]:
+    """Goals that this position error keeps a drone from reaching, each with the room that it needs."""
+    fleet, atlas, sigma_m = fleet_of(mission), atlas_of(mission), position_error_m(mission)
+    limits, goals, found = fleet.limits, np.array([route[-1] for route in fleet.itineraries]), []
+    to_map_m = 1.25 * map_margin_m(limits, sigma_m)
+    to_peer_m = limits.separation_m + 1.25 * peer_margin_m(limits, sigma_m, sigma_m)
+    for place, goal in enumerate(goals):
+        room_m = min(slack(atlas.site, Vec(*goal), Vec(*goal), to_map_m), bounds_slack(atlas.site, Vec(*goal)))
+        if room_m < to_map_m - 0.5 * limits.arrival_m:
+            found.append(f"drone {fleet.ids[place]}'s needs {to_map_m:.2g} m from the bounds, fences and clearance")
+        distances_m = np.linalg.norm(goals[:place] - goal, axis=1)
+        if place and distances_m.min() < to_peer_m - 0.5 * limits.arrival_m:
+            found.append(
+                f"drone {fleet.ids[place]}'s needs {to_peer_m:.2g} m from drone {fleet.ids[distances_m.argmin()]}'s"
+            )
+    return found

@@ -1,6 +1,6 @@
 """A fleet of one process for each drone, talking over real ZeroMQ sockets on loopback.
 
-The parent is the physical world. A pipe to each drone stands in for its autopilot: odometry goes down it, and
+The parent is the physical world. A pipe to each drone stands in for its autopilot: samples go down it, and
 setpoints come back. Packets never pass through the parent.
 """
 
@@ -40,8 +40,8 @@ def _drone_process(
         for peer in pipe.recv():
             if peer != link.address:
                 link.connect(peer)
-        while (odometry := pipe.recv()) is not None:
-            command, seconds = timed_step(pilot, odometry, link.receive())
+        while (senses := pipe.recv()) is not None:
+            command, seconds = timed_step(pilot, senses, link.receive())
             if command.packet:
                 link.send(command.packet)
             pipe.send((command, seconds))
@@ -109,7 +109,7 @@ class ProcessCrew:
 
     def step(self, world: World) -> list[tuple[Command, float]]:
         self._pacer.wait()
-        return self._answers(world.odometry())
+        return self._answers(world.senses())
 
     def dropped(self) -> Counter[str]:
         counts, heard = zip(*self._answers([None] * len(self._pipes)), strict=True)

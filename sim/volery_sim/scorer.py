@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from volery.map.atlas import atlas_of
-from volery.map.field import SiteField, bounds_slack, nearest_shape
+from volery.map.field import SiteField, bounds_slack, make_field, nearest_shape
+from volery.map.solids import site_shapes
 from volery.mission.itinerary import formation_offsets, itineraries
 from volery.mission.schema import Mission
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, column, many, one
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import nearest_on_segment, norm, vec
+from volery_sim.lookouts import true_site
 
 _ROUNDING = 1e-9
 
@@ -46,7 +48,11 @@ class Breach(NamedTuple):
 class Scorer:
     def __init__(self, mission: Mission) -> None:
         routes, count = itineraries(mission), len(mission.drones)
-        self._ids, self._site = [drone.id for drone in mission.drones], atlas_of(mission).site
+        self._ids, self._clearance_m = [drone.id for drone in mission.drones], mission.safety.clearance
+        self.site = atlas_of(mission).site
+        if mission.sim.unmapped:
+            self.site = make_field(site_shapes(true_site(mission), self._clearance_m), self.site.bounds)
+        self.least_intruder_m = math.inf  # from a drone to the surface of one
         self._rules = one(
             Rules,
             separation_m=mission.safety.separation,
@@ -72,10 +78,21 @@ class Scorer:
         self.separations_m.append(least_m)
         for pair in self._new_pairs[:pairs].tolist() if pairs else ():
             self._note(time_s, "separation", *sorted(pair))
-        if _score_drones(self._rules, self._site, self._stops, track, velocity, time_s, self.scores):
+        if _score_drones(self._rules, self.site, self._stops, track, velocity, time_s, self.scores):
             for kind, name in (("clearance", "least_clearance_m"), ("fence", "least_fence_m")):
                 for drone in np.flatnonzero(column(self.scores, name) < -_ROUNDING):
                     self._note(time_s, kind, int(drone))
+
+    def observe_intruders(self, time_s: float, track: Array, before: Array, after: Array, radii: Array) -> None:
+        """Both move straight through the cycle. An intruder that has not yet appeared is NaN."""
+        start, span = before[:, None] - track[0], (after - before)[:, None] - (track[-1] - track[0])
+        along = np.clip(-(start * span).sum(axis=2) / np.maximum((span * span).sum(axis=2), 1e-18), 0, 1)
+        apart_m = np.nan_to_num(
+            np.linalg.norm(start + along[..., None] * span, axis=2) - radii[:, None], nan=np.inf, posinf=np.inf
+        )
+        self.least_intruder_m = min(self.least_intruder_m, apart_m.min())
+        for drone in np.flatnonzero((apart_m < self._clearance_m).any(axis=0)):
+            self._note(time_s, "intruder", int(drone))
 
     def _note(self, time_s: float, kind: str, *drones: int) -> None:
         ids = tuple(self._ids[drone] for drone in drones)
@@ -90,7 +107,7 @@ class Scorer:
         """The RMS distance of the drones from their slots, at each moment when none has less slack than `open_m`."""
         centres = positions - self._offsets
         errors = np.sqrt(np.square(centres - centres.mean(axis=1, keepdims=True)).sum(axis=2).mean(axis=1))
-        return errors[[_all_in_the_open(self._site, moment, open_m) for moment in positions]]
+        return errors[[_all_in_the_open(self.site, moment, open_m) for moment in positions]]
 
 
 @kernel

@@ -11,7 +11,7 @@ from volery.command import Command
 from volery.mission.schema import Mission
 from volery.pilot import Pilot
 from volery.policy.bundle import Bundle
-from volery.samples import Odometry
+from volery.samples import Sample
 from volery_sim.flight import Flight, Journal
 from volery_sim.world import World, dealt
 
@@ -29,9 +29,9 @@ class Crew(Protocol):
     def dropped(self) -> Counter[str]: ...
 
 
-def timed_step(pilot: Pilot, odometry: Odometry, packets: list[bytes]) -> tuple[Command, float]:
+def timed_step(pilot: Pilot, senses: tuple[float, list[Sample]], packets: list[bytes]) -> tuple[Command, float]:
     start = perf_counter()
-    command = pilot.step(odometry.time_s, (odometry,), packets)
+    command = pilot.step(*senses, packets)
     return command, perf_counter() - start
 
 
@@ -42,7 +42,7 @@ class LocalCrew:
         self.pilots = [Pilot(mission, drone.id, bundle) for drone in mission.drones]
 
     def step(self, world: World) -> list[tuple[Command, float]]:
-        results = list(map(timed_step, self.pilots, world.odometry(), world.radio.deliver(world.cycle)))
+        results = list(map(timed_step, self.pilots, world.senses(), world.radio.deliver(world.cycle)))
         for index, (command, _) in enumerate(results):
             if command.packet:
                 world.radio.send(world.cycle, index, world.vehicles.position, command.packet)
@@ -58,6 +58,7 @@ def fly(world: World, crew: Crew, watch: Watcher | None = None) -> Flight:
     while not world.over:
         commands, seconds = zip(*crew.step(world), strict=True)
         world.vehicles.setpoints[:] = [(command.velocity, command.acceleration) for command in commands]
+        world.vehicles.yaws[:] = [command.yaw for command in commands]
         for drone, command in zip(world.mission.drones, commands, strict=True):
             if command.causes:
                 journal.note(world.time_s, drone.id, command.causes)

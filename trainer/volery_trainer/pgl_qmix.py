@@ -17,6 +17,7 @@ from volery.errors import CheckError, InputError
 from volery_sim.grid.random_worlds import random_world
 from volery_trainer.checkpoint import FILE_NAME, load_checkpoint, save_checkpoint
 from volery_trainer.experience import Collector, success_rate
+from volery_trainer.intent import fit_intent
 from volery_trainer.networks import Mixer, RouteAgent, best_moves
 from volery_trainer.recipe import Recipe
 from volery_trainer.replay import Replay, Steps
@@ -116,6 +117,8 @@ def train(recipe: Recipe, folder: Path, report: Callable[[Learner], None] = lamb
     """
     torch.set_num_threads(1)  # the tensors are small: more threads are slower, and change the sums' order
     learner = _resumed(recipe, folder)
+    fitted = fit_intent(recipe.seed, recipe.encounters) if learner.updates < recipe.updates else {}
+    intent = {name: torch.from_numpy(array) for name, array in fitted.items()}
     while learner.updates < recipe.updates:
         rng = np.random.default_rng([recipe.seed, 0, learner.updates])
         generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
@@ -129,6 +132,6 @@ def train(recipe: Recipe, folder: Path, report: Callable[[Learner], None] = lamb
         worlds = [random_world(recipe.test_world, TEST_DRONES, maps) for _ in range(recipe.test_maps)]
         success = success_rate(learner.agent, worlds)
         learner.history.append({"updates": learner.updates, "loss": float(np.mean(losses)), "success": success})
-        save_checkpoint(folder, learner.state())
+        save_checkpoint(folder, learner.state() | {"intent": intent})
         report(learner)
     return learner

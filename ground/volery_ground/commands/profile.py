@@ -16,6 +16,7 @@ def profile(
     *,
     peers: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=2000))] = 29,
     unpaced: bool = False,
+    odometry: bool = False,
     seconds: Annotated[float, Parameter(validator=validators.Number(gte=1, lte=3600))] = 15,
     bundle: Path | None = None,
     json: Json = False,
@@ -28,6 +29,8 @@ def profile(
         Other drones in the flight.
     unpaced
         Run the cycles back to back. By default they run at 50 Hz, with caches going cold as they do in flight.
+    odometry
+        Give the drone a navigation solution alone. By default it has raw sensors, radar, a camera and 3 intruders.
     seconds
         The length of the flight.
     bundle
@@ -35,7 +38,7 @@ def profile(
     """
     checked = load_bundle(bundle)
     note(f"Recording {seconds:g} s of flight with {peers} peers and {OBSTACLES} obstacles, then timing it.")
-    load = record_load(peers, seconds, checked)
+    load = record_load(peers, seconds, checked, perception=not odometry)
     result = profiling.profile(Pilot(load.mission, load.drone_id, checked), load.cycles, None if unpaced else RATE_HZ)
     timings = {**result["stages_us"], "whole cycle": result["cycle_us"]}
     rows = [

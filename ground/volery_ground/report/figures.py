@@ -1,16 +1,18 @@
-"""The report's three figures."""
+"""The figures of a flight's report."""
 
 import numpy as np
 import plotly.graph_objects as go
 
-from volery.map.atlas import atlas_of
+from volery.failsafe import RULES
+from volery.map.field import SiteField
 from volery.mission.schema import Mission
 from volery.numeric.records import Array
 from volery.profiling import WARM_UP_CYCLES
 from volery_ground.report.meshes import mesh_of
+from volery_ground.report.page import Rows
 from volery_sim.flight import Flight
 
-MOST_DRAWN_SHAPES = 20_000
+MOST_DRAWN_SHAPES, _MOST_EVENTS = 20_000, 200
 _MOST_PATH_POINTS, _MOST_CHART_POINTS, _MOST_NAMED_PATHS = 60_000, 3000, 100
 _LAYOUT = {"template": "plotly_white", "margin": {"l": 60, "r": 20, "t": 10, "b": 45}}
 
@@ -19,8 +21,8 @@ def _axes(points: Array) -> dict[str, Array]:
     return dict(zip("xyz", points.T, strict=True))
 
 
-def _site_traces(mission: Mission) -> list[go.Mesh3d | go.Scatter3d]:
-    shapes, traces = atlas_of(mission).site.shapes, []
+def _site_traces(mission: Mission, site: SiteField) -> list[go.Mesh3d | go.Scatter3d]:
+    shapes, traces = site.shapes, []
     solids = [shapes[index] for index in range(min(len(shapes), MOST_DRAWN_SHAPES)) if not shapes[index].is_fence]
     if solids:
         vertices, triangles = mesh_of(solids, mission.safety.clearance)
@@ -45,13 +47,20 @@ def paths_figure(flight: Flight) -> go.Figure:
     kept = np.unique(
         np.linspace(0, len(positions) - 1, min(max(_MOST_PATH_POINTS // len(mission.drones), 20), 600)).astype(int)
     )
-    paths, traces = positions[kept].swapaxes(0, 1), _site_traces(mission)
+    paths, traces = positions[kept].swapaxes(0, 1), _site_traces(mission, flight.world.scorer.site)
     if len(paths) <= _MOST_NAMED_PATHS:
         for drone, path in zip(mission.drones, paths, strict=True):
             traces.append(go.Scatter3d(**_axes(path), mode="lines", line={"width": 5}, name=f"drone {drone.id}"))
     else:
         joined = np.insert(paths, paths.shape[1], np.nan, axis=1).reshape(-1, 3)
         traces.append(go.Scatter3d(**_axes(joined), mode="lines", name="drones"))
+    low, high = flight.world.scorer.site.bounds
+    for path in np.array(flight.world.intruder_positions)[kept].swapaxes(0, 1):
+        inside, line = (
+            path[((path >= low) & (path <= high)).all(axis=1)],
+            {"color": "#dc2626", "dash": "dot", "width": 4},
+        )
+        traces.append(go.Scatter3d(**_axes(inside), mode="lines", line=line, name="intruder"))
     for name, points, symbol in (("start", positions[0], "circle-open"), ("end", positions[-1], "diamond")):
         marker, ids = (
             {"size": 4, "symbol": symbol, "color": "#0f172a"},
@@ -88,3 +97,14 @@ def latency_figure(flight: Flight) -> go.Figure:
     ]
     axes = {"xaxis_title": "time (s)", "yaxis": {"title": "Pilot.step (us)", "type": "log"}}
     return go.Figure(traces, _LAYOUT | axes | {"height": 300})
+
+
+def flight_sections(flight: Flight) -> dict[str, go.Figure | Rows]:
+    sections: dict[str, go.Figure | Rows] = {"Paths": paths_figure(flight)}
+    if len(flight.world.mission.drones) > 1:
+        sections["Separation"] = separation_figure(flight)
+    sections["Cycle latency"] = latency_figure(flight)
+    if events := flight.journal.events[:_MOST_EVENTS]:
+        rows = [(f"{time_s:.2f} s", f"drone {drone}", RULES[cause].meaning) for time_s, drone, cause in events]
+        sections["The first time of each failsafe cause"] = rows
+    return sections

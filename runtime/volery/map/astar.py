@@ -64,12 +64,17 @@ def _inside(flags: Array, x: int, y: int, z: int) -> bool:
 
 
 @kernel
+def block_voxel(flags: Array, x: int, y: int, z: int) -> None:
+    for step in range(27):
+        to_x, to_y, to_z = _moved(x, y, z, step)
+        if _inside(flags, to_x, to_y, to_z):
+            flags[to_x, to_y, to_z] |= BESIDE_BLOCKED if step else BLOCKED
+
+
+@kernel
 def _mark(flags: Array, blocked: Array) -> None:
-    for row in range(len(blocked)):
-        for step in range(27):
-            x, y, z = _moved(blocked[row, 0], blocked[row, 1], blocked[row, 2], step)
-            if _inside(flags, x, y, z):
-                flags[x, y, z] |= BESIDE_BLOCKED if step else BLOCKED
+    for voxel in blocked:
+        block_voxel(flags, voxel[0], voxel[1], voxel[2])
 
 
 @kernel

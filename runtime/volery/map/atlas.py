@@ -1,13 +1,14 @@
 """A site made ready for flight: its distance field, its lattice, and searches for paths over them."""
 
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from volery.map.astar import BLOCKED, FOUND, SEARCHING, Cell, PathFinder, block_voxels, path_length, voxel_flags
-from volery.map.field import make_field, nearest_shape, slack
-from volery.map.lattice import Lattice, make_lattice, nodes_near, places_of
+from volery.map.astar import BLOCKED, FOUND, SEARCHING, Cell, PathFinder, block_voxels, path_length
+from volery.map.field import SiteField, make_field, nearest_shape, slack
+from volery.map.lattice import Lattice, block_below, make_lattice, nodes_near, places_of, sample_shapes
 from volery.map.solids import site_shapes
 from volery.map.straighten import straighten
 from volery.mission.itinerary import itineraries
@@ -40,8 +41,27 @@ class Atlas:
     @cached_property
     def grids(self) -> list[Array]:
         """A* grids, one for each berth."""
-        field = self.lattice.slack
-        return [voxel_flags(field.shape, np.argwhere(field < berth)) for berth in self.berths_m]
+        grids = [np.zeros(self.lattice.slack.shape, np.uint8) for _ in self.berths_m]
+        self._block(grids, np.array([[0, 0, 0, *self.lattice.slack.shape]]))
+        return grids
+
+    def _block(self, grids: list[Array], windows: Array) -> None:
+        for grid, berth_m in zip(grids, self.berths_m, strict=True):
+            block_below(self.lattice, windows, berth_m, grid)
+
+    def over(self, site: SiteField) -> "Atlas":
+        """A copy for one drone, over a field that holds this one's shapes and will gain more."""
+        own = copy(self)
+        own.site, own._paths = site, dict(self._paths)
+        own.lattice, own.grids = (
+            self.lattice._replace(slack=self.lattice.slack.copy()),
+            [grid.copy() for grid in self.grids],
+        )
+        return own
+
+    def learn(self, shapes: Array) -> None:
+        """Let searches know of shapes that were added to the field, or have grown."""
+        self._block(self.grids, sample_shapes(self.site, self.lattice, shapes, 1.01 * self.berths_m[0]))
 
     def rehearse(self) -> None:
         """Build now whatever a replan needs, so that no cycle has to wait for it."""
@@ -52,6 +72,8 @@ class Atlas:
     def name_of(self, index: int) -> str:
         """The mission's key for a shape."""
         shape = self.site.shapes[index]
+        if shape.source < 0:
+            return "something that the range sensor saw"
         return f"site.{'fences' if shape.is_fence else 'obstacles'}[{shape.source}]"
 
     def violated_at(self, point: Array) -> str | None:

@@ -22,6 +22,14 @@ class SiteField(NamedTuple):
     bounds: Array  # rows of low and high
 
 
+def refit_all(boxes: Array) -> None:
+    """Work out every branch's box from the leaves."""
+    width = len(boxes) // 2
+    while width > 1:
+        pairs, width = boxes[width : 2 * width].reshape(-1, 2, 2, 3), width // 2
+        boxes[width : 2 * width] = np.stack([pairs[:, :, 0].min(axis=1), pairs[:, :, 1].max(axis=1)], axis=1)
+
+
 def make_field(shapes: Table[Shape], bounds: Array) -> SiteField:
     """Build the tree by halving every node along its longest side, one level at a time."""
     count = len(shapes)
@@ -38,10 +46,7 @@ def make_field(shapes: Table[Shape], bounds: Array) -> SiteField:
             keys = np.where(groups < count, centres[groups, side], np.inf)  # padding stays at the end
             order = np.take_along_axis(groups, keys.argsort(axis=1, kind="stable"), axis=1).ravel()
     boxes[leaves : leaves + count] = corners[order[:count]]
-    while leaves > 1:
-        pairs = boxes[leaves : 2 * leaves].reshape(-1, 2, 2, 3)
-        leaves //= 2
-        boxes[leaves : 2 * leaves] = np.stack([pairs[:, :, 0].min(axis=1), pairs[:, :, 1].max(axis=1)], axis=1)
+    refit_all(boxes)
     return SiteField(shapes[order[:count]], boxes, bounds)
 
 

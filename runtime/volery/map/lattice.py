@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from volery.map.astar import BLOCKED, block_voxel
 from volery.map.field import DONE, ROOT, SiteField, bounds_slack, next_shape
 from volery.map.shapes import Shape, closest_approach, nearest_in_core
 from volery.numeric.jit import kernel
@@ -54,13 +55,19 @@ def make_lattice(site: SiteField, spacing_m: float, berth_m: float, stops: Array
         room = int(count * (_MOST_GROWTH - 1)) + _ALWAYS_ROOM_FOR
         lines.append(np.unique(np.concatenate([even, gaps.middles[axis, widest[:room]]])))
     lattice = Lattice(*lines, np.full([len(line) for line in lines], berth_m, np.float32))  # type: ignore[call-arg]
-    pad = berth_m + spacing_m
-    first = [
-        np.searchsorted(line, site.boxes[len(site.boxes) // 2 :, 0, axis] - pad) for axis, line in enumerate(lines)
-    ]
-    last = [np.searchsorted(line, site.boxes[len(site.boxes) // 2 :, 1, axis] + pad) for axis, line in enumerate(lines)]
-    _sample(site, lattice, np.column_stack(first + last), berth_m)
+    _sample_bounds(site, lattice)
+    sample_shapes(site, lattice, np.arange(len(site.shapes)), berth_m)
     return lattice
+
+
+def sample_shapes(site: SiteField, lattice: Lattice, shapes: Array, berth_m: float) -> Array:
+    """Lower the slack around some shapes. Returns the first and last voxels of the window of each."""
+    boxes = site.boxes[len(site.boxes) // 2 + shapes]
+    first = [np.searchsorted(line, boxes[:, 0, axis] - berth_m) - 1 for axis, line in enumerate(lattice[:3])]
+    last = [np.searchsorted(line, boxes[:, 1, axis] + berth_m) + 1 for axis, line in enumerate(lattice[:3])]
+    windows = np.clip(np.column_stack(first + last), 0, np.tile(lattice.slack.shape, 2))
+    _sample(site, lattice, shapes, windows, berth_m)
+    return windows
 
 
 @kernel
@@ -136,18 +143,32 @@ def _sample_node(lattice: Lattice, shape: Shape, x: int, y: int, z: int, berth: 
 
 
 @kernel
-def _sample(site: SiteField, lattice: Lattice, windows: Array, berth: float) -> None:
-    for index in range(len(site.shapes)):
-        window = windows[index]
+def _sample(site: SiteField, lattice: Lattice, shapes: Array, windows: Array, berth: float) -> None:
+    for place, window in enumerate(windows):
         for x in range(window[0], window[3]):
             for y in range(window[1], window[4]):
                 for z in range(window[2], window[5]):
                     if lattice.slack[x, y, z] >= 0.0:
-                        _sample_node(lattice, site.shapes[index], x, y, z, berth)
+                        _sample_node(lattice, site.shapes[shapes[place]], x, y, z, berth)
+
+
+@kernel
+def _sample_bounds(site: SiteField, lattice: Lattice) -> None:
     for x in range(len(lattice.east)):
         for y in range(len(lattice.north)):
             for z in range(len(lattice.up)):
                 lattice.slack[x, y, z] = min(lattice.slack[x, y, z], bounds_slack(site, node_at(lattice, x, y, z)))
+
+
+@kernel
+def block_below(lattice: Lattice, windows: Array, berth: float, flags: Array) -> None:
+    """Block, in an A* grid, the voxels of these windows that have less slack than the berth."""
+    for window in windows:
+        for x in range(window[0], window[3]):
+            for y in range(window[1], window[4]):
+                for z in range(window[2], window[5]):
+                    if lattice.slack[x, y, z] < berth and not flags[x, y, z] & BLOCKED:
+                        block_voxel(flags, x, y, z)
 
 
 def nodes_near(lattice: Lattice, point: Array, radius_m: float = 0.0) -> tuple[Array, Array]:

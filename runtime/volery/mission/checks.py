@@ -27,13 +27,16 @@ def _settings(mission: Mission) -> Iterator[Problem]:
     if mission.link.rate_hz > mission.control.rate_hz:
         yield (
             ["link", "rate_hz"],
-            f"a drone broadcasts once a cycle at most. Lower it to {mission.control.rate_hz:g}.",
+            f"a drone broadcasts once a cycle at most. Set `link.rate_hz` to {mission.control.rate_hz:g} or less.",
         )
     if mission.vertical_separation_m < mission.safety.separation:
         yield ["safety", "vertical_separation"], "is less than `separation`. Raise it, or leave it out."
     least_range = MIN_RANGE_SEPARATIONS * mission.vertical_separation_m
     if len(mission.drones) > 1 and mission.link.range < least_range:
         yield (["link", "range"], f"drones could not hear each other in time to stop. They need {least_range:g} m.")
+    for name, sensor in mission.sensors:
+        if sensor and sensor.range < MIN_RANGE_SEPARATIONS * mission.safety.clearance:
+            yield ["sensors", name, "range"], "is under twice `safety.clearance`, which leaves no room to stop."
     seen = set()
     for index, drone in enumerate(mission.drones):
         if drone.id in seen:

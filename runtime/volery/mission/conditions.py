@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from volery.documents import Section
-from volery.mission.values import AnyCase
+from volery.mission.site import Obstacle
+from volery.mission.values import AnyCase, Length
 
 
 class LinkFault(Section):
@@ -20,6 +21,31 @@ class LinkFault(Section):
     """The ids of the drones hit. For `links`, every pair among them."""
     share: float = Field(default=0.3, ge=0, le=1)
     """With no `drones`: the share of the drones, or of the links, drawn by the seed."""
+
+
+class SensorFault(Section):
+    sensor: Annotated[Literal["gps", "vision", "radar", "camera", "range"], AnyCase]
+    """The sensor hit, on every drone."""
+    kind: Annotated[Literal["dropout", "noise", "offset"], AnyCase] = "dropout"
+    """It gives nothing, is ten times noisier than it says, or is 10 m off."""
+    start: float = Field(default=0.0, ge=0)
+    """When it begins, in seconds."""
+    duration: float | None = Field(default=None, gt=0)
+    """How long it lasts. By default, for good."""
+
+
+class Intruder(Section):
+    manoeuvre: Annotated[Literal["cruise", "turn", "hover", "pursue", "cross"], AnyCase] = "cross"
+    """It is aimed at where a drone drawn by the seed will be. `cruise` comes head-on, `cross` from a side,
+    `turn` along an arc; `hover` waits there; `pursue` steers at the drone for 15 s."""
+    speed: float = Field(default=5.0, gt=0, le=100)
+    """In m/s."""
+    radius: Length = 1.0
+    """Its radius."""
+    appears: float = Field(default=5.0, ge=0)
+    """When it appears, in seconds."""
+    distance: Length = 40.0
+    """The least distance from every drone at which it appears."""
 
 
 class Conditions(Section):
@@ -43,6 +69,18 @@ class Conditions(Section):
     """The mean number of packets lost in a row."""
     faults: tuple[LinkFault, ...] = Field(default=(), max_length=100)
     """Radio failures."""
+    raw_sensors: bool = False
+    """Give the drones an IMU, a compass, GPS, a barometer and vision, in place of a navigation solution."""
+    sensor_faults: tuple[SensorFault, ...] = Field(default=(), max_length=100)
+    """Dropouts and interference."""
+    intruders: tuple[Intruder, ...] = Field(default=(), max_length=32)
+    """Things that fly, and neither broadcast nor yield. Only `sensors.radar` and `sensors.camera` see them."""
+    detection_chance: float = Field(default=0.9, ge=0, le=1)
+    """The chance that a scan finds something in view."""
+    false_alarms: float = Field(default=0.02, ge=0, le=10)
+    """The mean number of false detections in a scan."""
+    unmapped: tuple[Obstacle, ...] = Field(default=(), max_length=20_000)
+    """Obstacles that are there but not on the map, written like `site.obstacles`."""
     shuffle_goals: bool = False
     """Deal the goals out among the drones anew for each seed."""
 

@@ -60,6 +60,31 @@ class Link(Section):
         return self.max_age or _DEFAULT_MAX_AGE_PERIODS / self.rate_hz
 
 
+class Detector(Section):
+    range: Length
+    """How far it sees."""
+    error: Length
+    """The standard deviation of a detection's position, on each axis."""
+    field_of_view: float = Field(default=360.0, gt=0, le=360)
+    """The width of its cone about the drone's yaw, in degrees."""
+    rate_hz: float = Field(default=10.0, ge=0.5, le=1000)
+    """Scans a second."""
+
+
+class RangeSensor(Section):
+    range: Length
+    """How far it sees. The drone flies no faster than it can stop within what it has seen."""
+
+
+class Sensors(Section):
+    radar: Detector | None = None
+    """Detections are tracked without this too, as if from 80 m with 0.5 m of error."""
+    camera: Detector | None = None
+    """Likewise, 50 m and 0.3 m."""
+    range: RangeSensor | None = None
+    """A lidar or depth camera. Without it, space that is not on the map is free, and scans are not read."""
+
+
 class Policy(Section):
     mode: Annotated[Literal["learned", "classical"], AnyCase] = "learned"
     """`classical` flies without the networks."""
@@ -107,6 +132,7 @@ class Mission(Section):
     vehicle: Vehicle
     safety: Safety
     link: Link
+    sensors: Sensors = Sensors()
     site: Site
     drones: tuple[Drone, ...] = Field(min_length=1, max_length=MAX_DRONES)
     formation: Formation | None = None

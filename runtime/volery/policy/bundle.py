@@ -11,7 +11,17 @@ import numpy as np
 from pydantic import ValidationError
 
 from volery.errors import InputError
-from volery.policy.manifest import FORMAT_VERSION, GOLDEN_FILE, MANIFEST_FILE, ROUTE_FILE, Manifest, route_graph
+from volery.numeric.records import one
+from volery.perception.intent import INTENT_ARRAYS, IntentModel
+from volery.policy.manifest import (
+    FORMAT_VERSION,
+    GOLDEN_FILE,
+    INTENT_FILE,
+    MANIFEST_FILE,
+    ROUTE_FILE,
+    Manifest,
+    route_graph,
+)
 from volery.policy.session import RoutePolicy, open_session
 from volery.route.observation import OBSERVATION_VERSION
 
@@ -27,13 +37,17 @@ class Bundle:
         self.folder = folder
         self.manifest = _read_manifest(folder / MANIFEST_FILE)
         self._graph = self.manifest.graphs["route"]
-        model, golden = self._checked(ROUTE_FILE), self._checked(GOLDEN_FILE)
+        model, intent, golden = (self._checked(name) for name in (ROUTE_FILE, INTENT_FILE, GOLDEN_FILE))
         try:
             self._session = open_session(model)
+            with np.load(io.BytesIO(intent)) as arrays:
+                self.intent = one(
+                    IntentModel, trained=True, **{name: np.asarray_chkfinite(arrays[name]) for name in INTENT_ARRAYS}
+                )
             with np.load(io.BytesIO(golden)) as vectors:
                 error = np.abs(self.route_policy().replay(vectors["observations"]) - vectors["outputs"]).max()
         except Exception as fault:  # ONNX Runtime's errors share no narrower base
-            raise InputError(f"{folder}: ONNX Runtime cannot run this bundle ({fault}). {_MEND}") from None
+            raise InputError(f"{folder}: this bundle cannot be run ({fault}). {_MEND}") from None
         if not error <= TOLERANCE:
             raise InputError(f"{folder / ROUTE_FILE}: it misses its golden vectors by {error:.3g} here. {_MEND}")
 

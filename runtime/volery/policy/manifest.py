@@ -6,7 +6,7 @@ from volery.documents import Section
 from volery.route.observation import MOVE_COUNT, OBSERVATION_SIZE
 
 FORMAT_VERSION = 1
-MANIFEST_FILE, ROUTE_FILE, GOLDEN_FILE = "manifest.json", "route.onnx", "golden.npz"
+MANIFEST_FILE, ROUTE_FILE, INTENT_FILE, GOLDEN_FILE = "manifest.json", "route.onnx", "intent.npz", "golden.npz"
 
 
 class Port(Section):

@@ -18,15 +18,17 @@ from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, at_most, nearest_on_segment, norm, put, unit, vec
 from volery.stages.certificate import has_trail, is_certified
 from volery.stages.estimate import lagged
-from volery.stages.planes import BOUND, MAX_PLANES, PEER, Planes, add_peer_planes, add_site_planes
-from volery.stages.state import Body, Drone, Memory, Peer
+from volery.stages.evasion import add_dodges
+from volery.stages.planes import BOUND, MAX_PLANES, PARTING, PEER, Planes, add_peer_planes, add_site_planes
+from volery.stages.state import Body, Drone, Memory, Own, Peer
 
 _CLOSING_RATE = 0.8  # the gap may shrink by this share in each `settle_s`: the gain of equation 33
 _BUFFER_SHARE = 0.25  # of a margin, kept free so that noise seldom carries the segment into it
 _PUSH_SHARE = 0.3  # of the thrust, spent on getting that buffer back
-_ANCHOR_RATE = 0.5  # 1/s
+INTRUDER = -3  # as what binds
+_ANCHOR_RATE, _ANCHOR_SIGMAS = 0.5, 5.5  # 1/s; the difference of two estimates seldom passes this
 _CONTRADICTION = Cause.CONTRADICTION.value
-_RETURN, _HOLD = Action.RETURN.value, Action.HOLD.value
+_RETURN, _HOLD, _RELEASE = Action.RETURN.value, Action.HOLD.value, Action.RELEASE.value
 
 
 class Guard(Record):
@@ -45,11 +47,16 @@ def _closing_share(limits: Limits) -> float:
 
 @kernel
 def _braking(limits: Limits, body: Body, guard: Guard) -> Vec:
-    """Brake in a straight line. Once stopped, hold the place, so that a velocity bias cannot walk away."""
-    velocity = vec(body.lead_velocity)
-    if norm(velocity) > limits.creep_speed:
+    """Brake in a straight line. Once stopped, hold the place, so that a velocity bias cannot walk away.
+
+    The way back is not checked, so it is never long. An offset that noise can explain is not chased at all.
+    """
+    velocity, offset = vec(body.lead_velocity), vec(guard.anchor) - vec(body.stop)
+    noise_m = _ANCHOR_SIGMAS * body.fix_sigma_m
+    if norm(velocity) > limits.creep_speed or norm(offset) > noise_m + 0.1 * limits.separation_m:
         put(guard.anchor, vec(body.stop))
-    back = at_most((vec(guard.anchor) - vec(body.stop)) * _ANCHOR_RATE, 0.5 * limits.creep_speed)
+        offset = Vec(0.0, 0.0, 0.0)
+    back = at_most((offset - at_most(offset, noise_m)) * _ANCHOR_RATE, 0.5 * limits.creep_speed)
     return at_most((back - velocity) * (1.0 / limits.cycle_s), limits.thrust)
 
 
@@ -77,6 +84,7 @@ def _linearise(limits: Limits, body: Body, guard: Guard, push_share: float) -> N
 def _within_limits(limits: Limits, body: Body, control: Vec) -> Vec:
     velocity = vec(body.lead_velocity)
     after = within_speed_limit(limits, velocity + control * limits.cycle_s, speed_share(limits, body.sigma_m))
+    after = at_most(after, max(body.sighted_speed, limits.creep_speed))
     if body.time_s < body.gentle_until_s:
         after = at_most(after, limits.creep_speed)
     return at_most((after - velocity) * (1.0 / limits.cycle_s), limits.thrust)
@@ -127,8 +135,24 @@ def _back_out(limits: Limits, body: Body, peers: Table[Peer], planes: Planes) ->
 
 
 @kernel
-def _filter(limits: Limits, body: Body, peers: Table[Peer], guard: Guard, wanted: Vec) -> tuple[bool, Vec]:
+def _dodging(own: Own, guard: Guard, wanted: Vec, control: Vec) -> Vec:
+    """Dodge intruders as far as the planes allow. Separation from peers and the map is never given up for it."""
+    planes = guard.planes.count
+    count = add_dodges(own, guard.rows, planes)
+    for _ in range(3 if count > planes else 0):
+        binding, dodge = nearest_feasible(guard.rows, count, own.limits.thrust, wanted)
+        if binding != INFEASIBLE:
+            guard.binding = INTRUDER if binding >= planes else binding
+            return dodge
+        for index in range(planes, count):
+            guard.rows[index].limit += 0.3 * own.limits.thrust
+    return control
+
+
+@kernel
+def _filter(own: Own, peers: Table[Peer], guard: Guard, wanted: Vec) -> tuple[bool, Vec]:
     """The certified control nearest to the wanted one, if there is any."""
+    limits, body = own.limits, own.body
     braking = _braking(limits, body, guard)
     trapped, proposal = _back_out(limits, body, peers, guard.planes)
     if trapped and is_certified(limits, body, peers, guard.planes, _within_limits(limits, body, proposal)):
@@ -137,6 +161,8 @@ def _filter(limits: Limits, body: Body, peers: Table[Peer], guard: Guard, wanted
     for push_share in (_PUSH_SHARE, 0.0):
         _linearise(limits, body, guard, push_share)
         guard.binding, control = nearest_feasible(guard.rows, guard.planes.count, limits.thrust, wanted)
+        if guard.binding != INFEASIBLE and own.track_count:
+            control = _dodging(own, guard, wanted, control)
         proposal = _within_limits(limits, body, control)
         if guard.binding != INFEASIBLE and is_certified(limits, body, peers, guard.planes, proposal):
             return True, proposal
@@ -184,8 +210,6 @@ def _set_point(limits: Limits, body: Body, control: Vec) -> None:
     )
     put(body.setpoint[0], within_speed_limit(limits, midway + vec(body.shortfall), 1.0))
     put(body.setpoint[1], feed_forward)
-    if math.hypot(velocity.x, velocity.y) > 0.1 * limits.top_speed:
-        body.yaw[0] = math.atan2(velocity.y, velocity.x)
 
 
 @kernel
@@ -201,16 +225,19 @@ def _guard(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, gu
     _promise_to_creep(limits, body, guard)
 
     certified, control = False, wanted
+    if action == _RELEASE:
+        put(guard.anchor, vec(body.stop))
     if action < _HOLD and math.isfinite(norm(wanted)):
-        certified, control = _filter(
-            limits, body, peers, guard, _within_limits(limits, body, at_most(wanted, limits.thrust))
-        )
+        certified, control = _filter(own, peers, guard, _within_limits(limits, body, at_most(wanted, limits.thrust)))
     if certified:
         put(guard.anchor, vec(body.stop))
     else:
         control, guard.binding = _braking(limits, body, guard), _tightest(planes)
     put(guard.control, control)
     _set_point(limits, body, control)
+    going = vec(body.velocity) + vec(intent.plan[0]) * (0.25 * (action < _HOLD))  # at rest, face the way wanted
+    if math.hypot(going.x, going.y) > 0.05 * limits.top_speed:
+        body.yaw[0] = math.atan2(going.y, going.x)
     return 0 if certified or action >= _HOLD else _CONTRADICTION
 
 
@@ -228,8 +255,8 @@ class BarrierStage:
     def binding(self) -> str | None:
         """What held the drone back in the last cycle, if anything did."""
         if self.guard.binding < 0:
-            return None
+            return "an intruder" if self.guard.binding == INTRUDER else None
         plane = self.guard.planes.items[self.guard.binding]
-        if plane.kind == PEER:
+        if plane.kind in (PEER, PARTING):
             return f"drone {self._drone.fleet.ids[plane.source]}"
         return "site.bounds" if plane.kind == BOUND else self._drone.atlas.name_of(plane.source)

@@ -19,6 +19,7 @@ _SHORTCUT_SHARE = 0.8  # of the path's slack, that a shortcut must keep
 _PROGRESS_SEPARATIONS = 0.3
 _STUCK_HORIZONS = 2.0
 _LOOKS_A_CYCLE = 3
+_WATCHED_NODES = 8
 _LANE_SEPARATIONS = 1.5
 
 
@@ -117,6 +118,17 @@ def _aim(site: SiteField, course: Course, path: Table[Node], point: Vec, room_m:
     ):
         course.target += 1
     return True
+
+
+@kernel
+def is_blocked(limits: Limits, site: SiteField, body: Body, course: Course, path: Table[Node]) -> bool:
+    """Whether something seen since the path was planned lies on the next stretch of it."""
+    needed_m = 0.5 * map_margin_m(limits, body.sigma_m)
+    for index in range(course.target, min(course.target + _WATCHED_NODES, len(path) - 1)):
+        least_m = min(needed_m, 0.5 * path[index].slack_m)
+        if slack(site, vec(path[index].point), vec(path[index + 1].point), least_m) < least_m:
+            return True
+    return False
 
 
 @kernel

@@ -1,28 +1,33 @@
-"""Estimate: the drone's own state, from a navigation solution and the commands it has been flying."""
+"""Estimate: the drone's own state, from a navigation solution or raw sensors, and the commands it has been flying."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, get_args
 
 import numpy as np
 
 from volery.failsafe import Cause
-from volery.limits import stopping_offset
+from volery.limits import SIGMAS, stopping_offset
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, norm, put, vec
-from volery.samples import Odometry, Sample, VehicleStatus
+from volery.perception.navigator import Navigator
+from volery.samples import Odometry, RawSample, Sample, VehicleStatus
 from volery.stages.state import NEVER, Drone, Memory
 
 STALE_AFTER_S = 0.5
 LATE_AFTER_CYCLES = 3.0
+_JUMP_SEPARATIONS, _DOUBT_TIME_S = 0.1, 2.0
 _SHORTFALL_MEMORY_S = 2.0
 _MOST_SHORTFALL_S = 0.15  # of thrust
 _BLIND_DRIFT_SHARE = 0.02  # of the top speed, by which the error grows without odometry
+_MOST_BLIND_SEPARATIONS = 0.2  # and then no more: a drone told to stand still is taken to stay near
+_MOST_FUSED_SEPARATIONS = 0.5  # a solution from raw sensors with a larger sigma is no solution
 _MAX_DISTANCE_M, _MAX_SPEED = 1e8, 1e3
 
-_LATE, _STALE = Cause.LATE_CYCLE.value, Cause.STALE_STATE.value
+_LATE, _STALE, _JUMP = Cause.LATE_CYCLE.value, Cause.STALE_STATE.value, Cause.ESTIMATE_JUMP.value
 _LOW_BATTERY, _NOT_IN_CONTROL = Cause.LOW_BATTERY.value, Cause.NOT_IN_CONTROL.value
 
 
@@ -57,7 +62,9 @@ def _predict(memory: Memory, now_s: float) -> int:
     put(body.velocity, velocity)
     put(body.acceleration, acceleration)
     put(body.shortfall, vec(body.shortfall) * math.exp(-elapsed_s / _SHORTFALL_MEMORY_S))
-    body.sigma_m += _BLIND_DRIFT_SHARE * limits.max_speed * flown_s
+    if body.fix_sigma_m < _MOST_BLIND_SEPARATIONS * limits.separation_m:
+        body.fix_sigma_m += _BLIND_DRIFT_SHARE * limits.max_speed * flown_s
+    body.doubt_m = body.doubt_m * math.exp(-elapsed_s / _DOUBT_TIME_S) if body.doubt_m > limits.tracking_m else 0.0
     return _LATE if elapsed_s > LATE_AFTER_CYCLES * limits.cycle_s else 0
 
 
@@ -76,9 +83,16 @@ def _correct(memory: Memory, fix: Array) -> bool:
     if body.fix_time_s != NEVER:
         shortfall = vec(body.shortfall) + vec(body.velocity) - current
         put(body.shortfall, at_most(shortfall, _MOST_SHORTFALL_S * limits.thrust))
-    put(body.position, position + (velocity + current) * (0.5 * age_s))
+    position += (velocity + current) * (0.5 * age_s)
+    jump_m, noise_m = norm(position - vec(body.position)), SIGMAS * math.hypot(sigma_m, body.fix_sigma_m)
+    if (
+        body.fix_time_s != NEVER
+        and jump_m > noise_m + _JUMP_SEPARATIONS * limits.separation_m + norm(current) * limits.cycle_s
+    ):
+        body.doubt_m = max(body.doubt_m, jump_m)  # either place may be the true one
+    put(body.position, position)
     put(body.velocity, current)
-    body.sigma_m, body.fix_time_s = sigma_m, time_s
+    body.fix_sigma_m, body.fix_time_s = sigma_m, time_s
     return True
 
 
@@ -90,40 +104,59 @@ def _project(memory: Memory) -> int:
     put(body.lead, lead)
     put(body.lead_velocity, lead_velocity)
     put(body.stop, lead + stopping_offset(limits, lead_velocity))
-    return _STALE if body.time_s - body.fix_time_s > STALE_AFTER_S else 0
+    body.sigma_m = body.fix_sigma_m + body.doubt_m / SIGMAS
+    return _STALE * (body.time_s - body.fix_time_s > STALE_AFTER_S) | _JUMP * (body.doubt_m > 0.0)
 
 
 class EstimateStage:
-    def __init__(self, drone: Drone) -> None:
-        self._memory = drone.memory
-        self._min_battery = drone.mission.safety.min_battery
-        self._fix = np.zeros(8)
-        self._status_causes, self._status_time_s = 0, NEVER
-        self.dropped: Counter[str] = Counter()
+    """A ready navigation solution is used as it is. Raw sensors are fused only in its absence, never with it."""
+
+    def __init__(self, drone: Drone, others: Mapping[type, Callable[[Any, float], None]]) -> None:
+        """`others` says who takes each kind of sample that is for a later stage."""
+        self._memory, self._min_battery = drone.memory, drone.mission.safety.min_battery
+        self._most_sigma_m = _MOST_FUSED_SEPARATIONS * drone.mission.safety.separation
+        self._fix, self.navigator = np.zeros(8), Navigator()
+        self._status_causes, self._status_time_s, self._odometry_s, self._has_raw = 0, NEVER, NEVER, False
+        self._takers: dict[type, Callable[[Any, float], None]] = {
+            Odometry: self._take_odometry,
+            VehicleStatus: self._take_status,
+            **dict.fromkeys(get_args(RawSample), self._take_raw),
+            **others,
+        }
+        self._dropped: Counter[str] = Counter()
 
     def run(self, now_s: float, samples: Iterable[Sample]) -> int:
         causes = _predict(self._memory, now_s)
         for sample in samples:
             try:
-                if isinstance(sample, Odometry):
-                    self._take_odometry(sample)
-                elif isinstance(sample, VehicleStatus):
-                    self._take_status(sample)
-                else:
-                    self.dropped["unsupported_sample"] += 1
+                (self._takers.get(type(sample)) or self._taker_of_subclass(sample))(sample, now_s)
             except (TypeError, ValueError, OverflowError):
-                self.dropped["bad_sample"] += 1
+                self._dropped["bad_sample"] += 1
+        fused = self._has_raw and self.navigator.solve(now_s) and self.navigator.fix[1] < self._most_sigma_m
+        if fused and not 0 <= now_s - self._odometry_s <= STALE_AFTER_S:
+            _correct(self._memory, self.navigator.fix)
         return causes | self._status_causes | _project(self._memory)
 
-    def _take_odometry(self, sample: Odometry) -> None:
+    def _taker_of_subclass(self, sample: object) -> Callable[[Any, float], None]:
+        for kind, taker in self._takers.items():
+            if isinstance(sample, kind):
+                return taker
+        raise TypeError
+
+    def _take_raw(self, sample: RawSample, now_s: float) -> None:
+        self._has_raw = True
+        self.navigator.add(sample, now_s)
+
+    def _take_odometry(self, sample: Odometry, now_s: float) -> None:
         fix = self._fix
         fix[0], fix[1] = sample.time_s, sample.position_sigma
         fix[2:5], fix[5:] = sample.position, sample.velocity
         if len(sample.position) != 3 or len(sample.velocity) != 3 or not _correct(self._memory, fix):
             raise ValueError
+        self._odometry_s = now_s
 
-    def _take_status(self, sample: VehicleStatus) -> None:
-        if not self._status_time_s <= sample.time_s < math.inf:
+    def _take_status(self, sample: VehicleStatus, now_s: float) -> None:
+        if not self._status_time_s <= sample.time_s <= now_s + STALE_AFTER_S:
             raise ValueError
         self._status_time_s = sample.time_s
         self._status_causes = 0 if sample.in_control else _NOT_IN_CONTROL
@@ -131,3 +164,7 @@ class EstimateStage:
             raise ValueError
         if sample.battery is not None and sample.battery <= self._min_battery:
             self._status_causes |= _LOW_BATTERY
+
+    @property
+    def dropped(self) -> Counter[str]:
+        return self._dropped + Counter(outlier_sample=int(self.navigator.aided.outliers))

@@ -98,6 +98,8 @@ class FormationStage:
             self._drone.course.pull[:], self._drone.course.on_station = 0.0, False
         else:
             _keep_formation(*self._inputs, self._drone.path)
+            if action == Action.CAUTION:
+                self._drone.course.speed_share *= 0.5
 
     def leave(self) -> None:
         course = self._drone.course

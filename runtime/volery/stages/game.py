@@ -15,7 +15,8 @@ from volery.numeric.records import Array, Record, Table, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, cross, norm, put, unit, vec
 from volery.route.observation import MOVES
-from volery.stages.rivals import Rivals, line_up, settle_ranks
+from volery.stages.evasion import Threats, list_threats
+from volery.stages.rivals import Rivals, line_up, mind_the_passage, settle_ranks
 from volery.stages.rollout import Situation, roll_out
 from volery.stages.state import Body, Contact, Course, Drone, Manoeuvre, Memory, Node, Own, Peer
 from volery.stages.steering import path_velocity
@@ -25,6 +26,7 @@ TRIALS = 8
 _PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
 _JAM_STEPS = 4.0  # plan steps without progress
 _HOVER_LAG_S = 2.0
+_EASING_SHARE = 0.3
 _OVERSHOOT, _MOST_OVERSHOOT = 0.6, 0.3  # of the way still to go; of thrust times the lag squared
 _GOLDEN_RATIO = 0.6180339887  # its multiples spread evenly, so drones with near ids get far values
 
@@ -32,6 +34,7 @@ _GOLDEN_RATIO = 0.6180339887  # its multiples spread evenly, so drones with near
 class Game(Record):
     utilities: Annotated[Table[Utility], Utility, 2]  # for the open, and for tight places
     rivals: Rivals
+    threats: Threats
     trial_plan: Annotated[Array, "f8", PLAN_STEPS, 3]
 
 
@@ -107,7 +110,9 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
     intent = own.intent
     limits, held, now_s = now.limits, intent.manoeuvre, now.body.time_s
     best_s, intent.conflict_s = roll_out(now, direct, 0.0, math.inf, intent.plan)
-    on_station = now.course.on_station and now.course.stalled_s < _JAM_STEPS * limits.plan_step_s
+    on_station = (
+        now.course.on_station and not now.threats.count and now.course.stalled_s < _JAM_STEPS * limits.plan_step_s
+    )
     if on_station or intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
         held.until_s = -math.inf
         return
@@ -161,10 +166,20 @@ def _play(
         own, peers, tracked, rivals, _own_priority(limits, contact, course), utility.courtesy
     )
 
+    mind_the_passage(own, path, peers, tracked, rivals)
+    list_threats(own, tables[0].threats)
     direct = _direct_velocity(limits, body, course, path)
-    _best_response(Situation(limits, utility, body, course, path, site, rivals), own, direct, scratch)
+    _best_response(
+        Situation(limits, utility, body, course, path, site, rivals, tables[0].threats), own, direct, scratch
+    )
     wanted = vec(intent.manoeuvre.velocity) if intent.manoeuvre.until_s > body.time_s else direct
-    put(intent.control, at_most((wanted - vec(body.lead_velocity)) * (1.0 / limits.settle_s), limits.thrust))
+    thrust = limits.thrust
+    if body.doubt_m > 0.0:  # after a jump in the estimate, ease back to the path: do not lunge
+        thrust, wanted = (
+            _EASING_SHARE * thrust,
+            at_most(wanted, max(norm(vec(body.velocity)), 2.0 * limits.creep_speed)),
+        )
+    put(intent.control, at_most((wanted - vec(body.lead_velocity)) * (1.0 / limits.settle_s), thrust))
 
 
 class GameStage:

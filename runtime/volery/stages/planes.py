@@ -8,12 +8,13 @@ from volery.map.shapes import Shape, closest_approach
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, Triple
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import TINY, norm, put, vec
+from volery.numeric.vectors import TINY, norm, put, unit, vec
 from volery.route.observation import MOVES
 from volery.stages.reach import dividing_plane
 from volery.stages.state import Body, Peer
 
-BOUND, SHAPE, PEER = 0, 1, 2
+BOUND, SHAPE, PEER, PARTING = range(4)
+_PARTING_SHARE = 0.05  # of the range: the two drones' planes differ, since their last states do
 MAX_PLANES = 256
 
 
@@ -123,6 +124,13 @@ def add_peer_planes(
     for index in tracked:
         peer = peers[index]
         margin_m = peer_margin_m(limits, body.sigma_m, peer.sigma_m)
-        if not _is_far(limits, peer, hull, horizon_m + 2.0 * margin_m):
+        if peer.parted:
+            normal, middle = (
+                unit(vec(peer.position) - vec(peer.seen_from)),
+                (vec(peer.position) + vec(peer.seen_from)) * 0.5,
+            )
+            limit_m = normal @ middle - 0.5 * limits.vertical_separation_m - _PARTING_SHARE * limits.range_m
+            _add(planes, hull, normal, limit_m, margin_m, horizon_m, PARTING, index)
+        elif not _is_far(limits, peer, hull, horizon_m + 2.0 * margin_m):
             normal, limit_m = dividing_plane(limits, peer, hull.position, hull.stop)
             _add(planes, hull, normal, limit_m, margin_m, horizon_m, PEER, index)

@@ -7,8 +7,7 @@ import numpy as np
 
 from volery.errors import InputError
 from volery.failsafe import Action, Cause
-from volery.limits import PLAN_STEPS, Limits, map_margin_m, usual_spacing_m
-from volery.link.packet import UNCOOPERATIVE
+from volery.limits import PLAN_STEPS, Limits, map_margin_m
 from volery.map.atlas import PathSearch
 from volery.map.field import SiteField, bounds_slack, slack
 from volery.numeric.jit import kernel
@@ -17,13 +16,14 @@ from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import clamp, norm, put, vec
 from volery.route.observation import MOVE_COUNT, MOVES, SENSING_RADIUS
 from volery.route.prior import extract_prior
-from volery.stages.course import AT_END, OFF_PATH, STALLED, TRESPASSING, follow, make_path
-from volery.stages.reach import reach_axis
+from volery.stages.course import AT_END, OFF_PATH, STALLED, TRESPASSING, follow, is_blocked, make_path
+from volery.stages.diversions import immovable_peers, landing_path
 from volery.stages.state import Drone, Memory, Node
 
 EXPANSIONS_A_CYCLE = 2000
 _DETOUR_LOOKAHEAD = 2  # nodes; a longer shortcut could run through what the detour avoids
-_RETURN_SPEED_SHARE = 0.2
+_SPEED_SHARES = {Action.RETURN: 0.2, Action.CAUTION: 0.5}
+_REPLAN_STEPS = 0.5  # plan steps between two replans for a blocked path
 _STUCK, _FENCE_BREACH = Cause.STUCK.value, Cause.FENCE_BREACH.value
 
 
@@ -35,9 +35,11 @@ def _obstacle_moves(limits: Limits, site: SiteField, point: Vec) -> float:
 
 
 @kernel
-def _survey(memory: Memory, site: SiteField, path: Table[Node], points: Array) -> int:
+def _survey(memory: Memory, site: SiteField, path: Table[Node], points: Array, watchful: bool) -> int:
     limits, body, course, view = memory[0].limits, memory[0].body, memory[0].course, memory[0].sight
     events = follow(limits, site, body, course, path)
+    if watchful and is_blocked(limits, site, body, course, path):
+        events |= OFF_PATH
     position, move_m, target = vec(body.position), limits.separation_m, vec(path[course.target].point)
     view.obstacle_distance = _obstacle_moves(limits, site, position)
     for move in range(MOVE_COUNT):
@@ -108,31 +110,16 @@ class PriorStage:
             least_berth_m = map_margin_m(drone.limits, drone.body.sigma_m)
             self._search = PathSearch(drone.atlas, start, self.goal, least_berth_m, avoid)
 
-    def _immovable_peers(self) -> list[tuple[Array, float]]:
-        """Balls that cover the peers that will not make way."""
-        drone, balls = self._drone, []
-        for index in drone.order[: drone.contact.count]:
-            peer = drone.peers[index]
-            if peer.stopped or peer.marks & UNCOOPERATIVE:
-                tail, tip, radius_m = reach_axis(drone.limits, peer)
-                centre, length_m = (tail + tip) * 0.5, math.sqrt((tip - tail) @ (tip - tail))
-                radius_m += 0.5 * length_m + usual_spacing_m(drone.limits)
-                place = np.array([centre.x, centre.y, centre.z])
-                balls.append(
-                    (place, min(radius_m, 0.9 * math.dist(place, drone.body.stop), 0.9 * math.dist(place, self.goal)))
-                )
-        return balls
-
     def _divert(self, action: Action) -> None:
         """A failsafe takes the path over, or gives it back."""
-        drone, here = self._drone, self._drone.body.stop
+        drone = self._drone
         if action is Action.LAND:
-            self._set_path(np.array([here, [here[0], here[1], drone.site.bounds[0, 2]]]))
+            self._set_path(landing_path(drone))
         elif action is Action.RETURN:
             self._set_path(np.array([drone.course.last_inside] * 2))
         elif self._action in (Action.LAND, Action.RETURN):
             self._restart()
-        drone.course.speed_share = _RETURN_SPEED_SHARE if action is Action.RETURN else 1.0
+        drone.course.speed_share = _SPEED_SHARES.get(action, 1.0)
         self._action = action
 
     def run(self, action: Action) -> int:
@@ -143,11 +130,17 @@ class PriorStage:
             self._no_path = corners is None
             if corners is not None:
                 self._set_path(corners, detour=self._detour)
-        events = _survey(*self._inputs, self._drone.path, self._points)
+        events = _survey(*self._inputs, self._drone.path, self._points, self._drone.local_map is not None)
         return self._react(events) if events else 0
+
+    def _has_rested(self, plan_steps: float) -> bool:
+        return abs(self._drone.body.time_s - self._replanned_s) > plan_steps * self._drone.limits.plan_step_s
 
     def _react(self, events: int) -> int:
         drone, causes = self._drone, _FENCE_BREACH if events & TRESPASSING else 0
+        if self._action is Action.LAND and events & (STALLED | OFF_PATH) and self._has_rested(PLAN_STEPS):
+            self._replanned_s = drone.body.time_s
+            self._set_path(landing_path(drone))
         if self._action in (Action.LAND, Action.RETURN):
             return causes
         if events & AT_END and not np.array_equal(self._points[-1], self.goal):
@@ -156,7 +149,7 @@ class PriorStage:
             self._next_leg()
         elif events & AT_END:
             drone.course.arrived = True
-        rested = abs(drone.body.time_s - self._replanned_s) > PLAN_STEPS * drone.limits.plan_step_s
+        rested = self._has_rested(_REPLAN_STEPS if events & OFF_PATH and not self._no_path else PLAN_STEPS)
         if events & (OFF_PATH | STALLED) and self._search is None and rested:
-            self._replan(self._immovable_peers() if events & STALLED else [])
+            self._replan(immovable_peers(drone, self.goal) if events & STALLED else [])
         return causes | (_STUCK if events & STALLED else 0)

@@ -101,7 +101,11 @@ def _write_receipts(
     for first in (True, False):
         for index in tracked:
             peer = peers[index]
-            if count < RECEIPTS and (first if len(tracked) <= RECEIPTS else _relies_on(peer, contact.me) == first):
+            if (
+                count < RECEIPTS
+                and not peer.parted
+                and (first if len(tracked) <= RECEIPTS else _relies_on(peer, contact.me) == first)
+            ):
                 age = (now_s - peer.time_s) * AGE_STEPS / limits.period_s if peer.heard else AGES_AGO
                 packet.receipts[count].drone = index
                 packet.receipts[count].age = math.floor(clamp(age, -AGES_AGO, AGES_AGO) + 0.5)

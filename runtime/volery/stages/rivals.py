@@ -12,17 +12,18 @@ from volery.link.packet import ARRIVED, PLAN_VELOCITY_STEPS, UNCOOPERATIVE
 from volery.numeric.jit import inline_kernel, kernel, simd_kernel
 from volery.numeric.records import Array, Record, Table, Triple
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import TINY, clamp, nearest_on_segment, norm, put, segment_offset, vec
+from volery.numeric.vectors import TINY, clamp, nearest_on_segment, norm, put, segment_offset, unit, vec
 from volery.stages.clustering import size_of
 from volery.stages.reach import reach_axis, squashed
 from volery.stages.silence import is_proven
-from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Contact, Field, Own, Peer
+from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Contact, Field, Node, Own, Peer
 from volery.stages.utility import Utility
 
 NEAR_RIVALS = 32
-_SLOTS = NEAR_RIVALS + MAX_CLUSTERS
+_SLOTS = NEAR_RIVALS + MAX_CLUSTERS + 1
 _INHERITANCE_STEP = 0.01
 _PUSH_SEPARATIONS = 5.0
+_SHORT_PASSAGE_STEPS = 3.0  # claims reach through a passage this short
 
 
 class Moment(Record):
@@ -173,6 +174,39 @@ def line_up(
             berth_m = limits.separation_m
         rivals.berth_m[slot] = berth_m * (2.0 if peer.marks & UNCOOPERATIVE else 1.0)
     _add_clusters(limits, utility, field, rivals)
+
+
+@kernel
+def mind_the_passage(own: Own, path: Table[Node], peers: Table[Peer], tracked: Array, rivals: Rivals) -> None:
+    """A passage may be longer than a claim. While a peer comes through it the other way, all of it is a rival."""
+    limits, first = own.limits, own.course.nearest
+    if not 0.0 < path[first].to_narrows_m < PLAN_STEPS * limits.plan_step_s * limits.top_speed:
+        return
+    while path[first].to_narrows_m > 0.0:
+        first += 1
+    last = first
+    while path[last].to_narrows_m == 0.0:
+        last += 1
+    entrance, far_end = vec(path[first].point), vec(path[last].point)
+    if norm(far_end - entrance) < _SHORT_PASSAGE_STEPS * limits.plan_step_s * limits.top_speed:
+        return
+    for index in tracked:
+        peer, here = peers[index], vec(peers[index].here)
+        opposed = vec(peer.intent) @ unit(far_end - entrance) < -0.25 * limits.top_speed
+        inside = norm(nearest_on_segment(here, entrance, far_end) - here) < limits.separation_m
+        entering = norm(here - far_end) < 3.0 * limits.separation_m and peer.priority > own.intent.priority
+        if opposed and (inside or entering) and _has_claim(limits, peer, own.body.time_s):
+            for step in range(PLAN_STEPS):
+                _set(
+                    rivals.moments[step],
+                    rivals.count,
+                    squashed(limits, entrance),
+                    squashed(limits, far_end - entrance),
+                    0.0,
+                )
+            rivals.berth_m[rivals.count], rivals.weight[rivals.count] = 2.0 * limits.separation_m, 1.0
+            rivals.count += 1
+            return
 
 
 @kernel

@@ -9,6 +9,7 @@ from volery.numeric.records import Array, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, put, vec
 from volery.stages.course import can_see
+from volery.stages.evasion import Threats, exposure
 from volery.stages.rivals import Rivals, nearness, segment_of
 from volery.stages.state import Body, Course, Node
 from volery.stages.steering import path_velocity, time_to_go_s
@@ -27,6 +28,7 @@ class Situation(NamedTuple):
     path: Table[Node]
     site: SiteField
     rivals: Rivals
+    threats: Threats
 
 
 @kernel
@@ -88,6 +90,10 @@ def roll_out(now: Situation, wanted: Vec, duration_s: float, worst_s: float, pla
 
         start, span, swell_m = segment_of(limits, now.rivals.age_s, now.rivals.stretch_s, lead, velocity)
         conflict_s += weight * nearness(now.rivals, step, start, span, swell_m)
+        if now.threats.count:
+            trailing = (velocity - change) * limits.lag_s, velocity * limits.lag_s
+            exposed = exposure(now.threats, step, before - trailing[0], lead - trailing[1])
+            conflict_s += utility.intruder * step_s * exposed * (1.0 - 0.5 * step / PLAN_STEPS)
         weight *= utility.discount
         earlier_s, to_go_s = to_go_s, time_to_go_s(limits, path[target], lead, velocity, share)
         other_s += _LINGERING * min(to_go_s, near_s)

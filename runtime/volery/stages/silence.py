@@ -15,7 +15,7 @@ from volery.link.packet import AGE_STEPS, NOBODY, UNCOOPERATIVE, WITNESSES
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
 from volery.numeric.vectors import clamp, norm, put, vec
-from volery.stages.state import NEVER, Contact, Memory, Peer, Roll
+from volery.stages.state import NEVER, Body, Contact, Memory, Peer, Roll
 
 SAME_PACKET_PERIODS = 0.25  # stamps nearer than this are of one packet
 _MAX_LEASE = 255
@@ -49,8 +49,8 @@ def _count(witnesses: Array) -> int:
 
 @kernel
 def _acknowledged_s(peers: Table[Peer], witness: int) -> float:
-    """A witness that has left the link's range is struck off: it can no longer testify either."""
-    return peers[witness].acknowledged_s if peers[witness].tracked else math.inf
+    """A witness that was leaving the link's range is struck off: it can no longer testify either."""
+    return peers[witness].acknowledged_s if peers[witness].tracked and not peers[witness].parted else math.inf
 
 
 @kernel
@@ -115,7 +115,12 @@ def renew_roll(limits: Limits, contact: Contact, peers: Table[Peer], order: Arra
             untried = (
                 peer.acknowledged_s == NEVER and now_s - roll.first_s < limits.patience_s and _names(roll, order[place])
             )
-            if count < WITNESSES and (two_way or untried) and peer.distance_m < EDGE_OF_RANGE * limits.range_m:
+            if (
+                count < WITNESSES
+                and (two_way or untried)
+                and not peer.parted
+                and peer.distance_m < EDGE_OF_RANGE * limits.range_m
+            ):
                 spare.witnesses[count] = order[place]
                 changed |= not _names(roll, order[place])
                 count += 1
@@ -175,13 +180,25 @@ def _bound_freedom(limits: Limits, peer: Peer, now_s: float) -> None:
 
 
 @kernel
-def _has_left_range(limits: Limits, peer: Peer, now_s: float) -> bool:
-    """Whether silence is explained by distance, going by the peer's last state."""
-    if now_s - peer.received_s < _QUIET_PERIODS * limits.period_s or is_proven(limits, peer):
-        return False
-    age_s = max(now_s - peer.time_s, 0.0)
+def _explain_silence(limits: Limits, body: Body, peer: Peer) -> None:
+    """Forget a silent peer that is out of range by its own last state.
+
+    One that was only on its way out may have gone, or the radio may have failed. Then both drones keep to their
+    own side, so that they can fly on apart and cannot meet.
+    """
+    age_s = max(body.time_s - peer.time_s, 0.0)
+    if peer.received_s == body.time_s:
+        put(peer.seen_from, vec(body.position) - vec(body.velocity) * min(age_s, limits.patience_s))
+        peer.parted = False
+    if body.time_s - peer.received_s < _QUIET_PERIODS * limits.period_s or is_proven(limits, peer):
+        return
+    last, edge_m = vec(peer.position), EDGE_OF_RANGE * limits.range_m
+    if norm(last - vec(peer.seen_from)) >= edge_m or norm(last - vec(body.position)) >= limits.range_m:
+        peer.tracked = False
     swerve_m = min(0.5 * limits.thrust * age_s**2, 2.0 * limits.top_speed * age_s)
-    return peer.distance_m >= max(limits.range_m - swerve_m, EDGE_OF_RANGE * limits.range_m)
+    peer.parted |= peer.distance_m >= max(limits.range_m - swerve_m, edge_m)
+    if peer.parted:
+        peer.least_free_s = peer.most_free_s = 0.0
 
 
 @kernel
@@ -193,7 +210,7 @@ def review_peers(memory: Memory, peers: Table[Peer], order: Array) -> int:
         index = order[place]
         peer = peers[index]
         age_s = now_s - peer.time_s
-        if age_s > peer.lease_s:
+        if age_s > peer.lease_s and not peer.parted:
             _weigh_testimony(contact, peer, now_s)
         if age_s < peer.lease_s + limits.clock_error_s + 2.0 * limits.cycle_s:
             put(peer.trail[0], vec(body.position))
@@ -203,8 +220,8 @@ def review_peers(memory: Memory, peers: Table[Peer], order: Array) -> int:
         here = vec(peer.position) + vec(peer.velocity) * clamp(age_s, 0.0, 2.0 * limits.patience_s)
         put(peer.here, here)
         peer.distance_m = norm(here - vec(body.position))
-        if _has_left_range(limits, peer, now_s):
-            peer.tracked = False
+        _explain_silence(limits, body, peer)
+        if not peer.tracked:
             continue
         if peer.heard and age_s < limits.patience_s:
             total_age_s, fresh = total_age_s + age_s, fresh + 1

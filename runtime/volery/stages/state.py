@@ -12,10 +12,13 @@ from volery.map.atlas import atlas_of
 from volery.mission.schema import Mission
 from volery.numeric.dice import Dice
 from volery.numeric.records import Array, Record, Table, Triple, many, one
+from volery.perception.local_map import with_local_map
+from volery.perception.tracks import Track
 from volery.route.observation import SHARED_SIZE, View
 
 NEVER = -math.inf
 MAX_CLUSTERS, CLUSTERED_PEERS = 16, 64
+MAX_TRACKS = 32
 
 
 class Body(Record):
@@ -29,7 +32,8 @@ class Body(Record):
     position: Triple
     velocity: Triple
     acceleration: Triple
-    sigma_m: float
+    sigma_m: float  # with the doubt
+    fix_sigma_m: float
     fix_time_s: float
     lead: Triple
     lead_velocity: Triple
@@ -37,6 +41,8 @@ class Body(Record):
     shortfall: Triple  # of the measured velocity behind the commanded one, for the autopilot to make up
     setpoint: Annotated[Array, "f8", 2, 3]  # velocity and acceleration
     yaw: Annotated[Array, "f8", 1]
+    doubt_m: float  # what is left of the last jump in the estimate
+    sighted_speed: float  # the fastest that can be stopped within the space seen
     gentle_until_s: float  # it has promised to creep until then
     marks: int  # as broadcast
 
@@ -57,6 +63,8 @@ class Peer(Record):
     lost_at_s: Annotated[Array, "f8", WITNESSES]  # when each witness last had nothing newer
     proof_s: float  # when enough of them did: it was then braking or parked
     received_s: float
+    seen_from: Triple  # where we were at the time of its state
+    parted: bool  # it fell silent while leaving: we keep to our side of the plane between us
 
     packet_time_s: float  # of its own newest packet, which holds the next fields
     acknowledged_s: float  # the newest state of ours that it has
@@ -186,6 +194,8 @@ class Own(Record):
     mean_field: Field
     advice: Advice
     intent: Intent
+    track_count: int
+    tracks: Annotated[Table[Track], Track, MAX_TRACKS]
     hidden: Annotated[Array, "i1", SHARED_SIZE]  # the route policy's, as broadcast
 
 
@@ -197,14 +207,25 @@ class Drone:
 
     def __init__(self, mission: Mission, drone_id: int) -> None:
         self.mission, self.fleet, self.atlas = mission, fleet_of(mission), atlas_of(mission)
-        self.place, self.site = self.fleet.place_of(drone_id), self.atlas.site
+        self.place, self.site, self.local_map = self.fleet.place_of(drone_id), self.atlas.site, None
+        if sensor := mission.sensors.range:
+            self.site, self.local_map = with_local_map(self.site, sensor.range, mission.safety.clearance)
+            self.atlas = self.atlas.over(self.site)
         self.peers, self.path = many(Peer, len(self.fleet.ids)), many(Node, 0)
         self.order = np.zeros(len(self.fleet.ids), np.int64)  # the tracked peers, nearest first
         self.memory = many(Own, 1)
         self.own = own = self.memory[0]
         start = self.fleet.starts[self.place]
         own.limits = self.fleet.limits
-        own.body = one(Body, position=start, stop=start, time_s=NEVER, fix_time_s=NEVER, gentle_until_s=NEVER)
+        own.body = one(
+            Body,
+            position=start,
+            stop=start,
+            time_s=NEVER,
+            fix_time_s=NEVER,
+            gentle_until_s=NEVER,
+            sighted_speed=math.inf,
+        )
         own.contact = one(Contact, me=self.place, fleet_tag=self.fleet.tag, origin=self.fleet.origin)
         own.course = one(Course, speed_share=1.0, last_inside=start)
         own.advice = one(Advice, next_move_s=NEVER)

@@ -14,6 +14,7 @@ class Utility(Record):
     courtesy: float  # the weight of a rival that will yield, before this drone loses patience
     cluster: float  # the weight of a far peer, seen in its cluster
     obstacle: float  # as nearness, for the map
+    intruder: float  # and for intruders
     slowing: float  # charged for each second of a manoeuvre at no speed: a queue holds up others too
     effort: float  # charged for each second of a manoeuvre at top speed
     right_hand: float  # bonuses for each second of a manoeuvre in a crowd: for passing on the right,
@@ -36,6 +37,7 @@ def open_utility() -> Utility:
         courtesy=0.25,
         cluster=0.05,
         obstacle=10.0,
+        intruder=60.0,
         slowing=0.17,
         right_hand=0.65,
         layer=0.87,
@@ -58,6 +60,7 @@ def tight_utility() -> Utility:
         courtesy=0.02,
         cluster=0.0,
         obstacle=10.0,
+        intruder=60.0,
         effort=0.15,
         right_hand=0.05,
         advice=0.1,

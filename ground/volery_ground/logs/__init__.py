@@ -1,0 +1,1 @@
+"""Autopilots' flight logs, read as Volery's own samples."""

@@ -1,0 +1,161 @@
+"""Corrects the navigation filter by one sample of GPS, vision, barometer or heading. Outliers are gated."""
+
+import math
+
+from volery.numeric.jit import kernel
+from volery.numeric.records import Array, Record, Triple
+from volery.perception.imm import MODELS, UNUSED, Bank, innovation, mean_of, mix, observe, reweigh
+from volery.perception.inertial import (
+    BARO_BIAS,
+    GPS_BIAS,
+    JAMMED,
+    POSITION,
+    TILT,
+    VELOCITY,
+    Inertial,
+    align,
+    fold_tilt,
+    restart,
+)
+
+IMU, HEADING, GPS, BAROMETER, VISION_FIX, VISION_VELOCITY = range(6)
+
+_GATE = 25.0  # on the squared normalised innovation, under the model that it suits best
+_MODEL_TIME_S = 8.0  # how long a model holds, on average
+_JAMMED_VARIANCE, _HEIGHT_VARIANCE = 100.0, 2.25
+_GPS_BIAS_SHARE = 0.7  # of a receiver's stated error, taken to wander slowly: averaging does not remove it
+_LOST_AFTER_S = 5.0  # with every position refused for this long, it is the filter that is wrong
+
+
+class Reading(Record):
+    time_s: float
+    first: Triple  # specific force, position or velocity; a yaw or a height comes first in it
+    second: Triple  # angular rate, or GPS velocity
+    sigma: float
+    second_sigma: float
+    kind: int
+
+
+class Aided(Record):
+    inertial: Inertial
+    started: bool
+    has_barometer: bool
+    has_gps: bool
+    imu_s: float
+    mixed_s: float
+    placed_s: float  # when a position was last accepted
+    outliers: int
+
+
+@kernel
+def _variance(sigma: float, model: int, axis: int, is_gps: bool) -> float:
+    return (
+        sigma
+        * sigma
+        * (_JAMMED_VARIANCE if is_gps and model == JAMMED else 1.0)
+        * (_HEIGHT_VARIANCE if is_gps and axis == 2 else 1.0)
+    )
+
+
+@kernel
+def _take(bank: Bank, state: int, bias: int, values: Array, sigma: float, is_gps: bool) -> bool:
+    """Observe a run of states, unless that is an outlier to every model."""
+    least = math.inf
+    for model in range(MODELS):
+        square = 0.0
+        for axis, value in enumerate(values):
+            gap, spread = innovation(
+                bank,
+                model,
+                state + axis,
+                bias if bias == UNUSED else bias + axis,
+                value,
+                _variance(sigma, model, axis, is_gps),
+            )
+            square += gap * gap / spread
+        least = min(least, square)
+    if not least <= _GATE:
+        return False
+    for model in range(MODELS):
+        for axis, value in enumerate(values):
+            observe(
+                bank,
+                model,
+                state + axis,
+                bias if bias == UNUSED else bias + axis,
+                value,
+                _variance(sigma, model, axis, is_gps),
+            )
+    return True
+
+
+@kernel
+def _start(aided: Aided, reading: Reading) -> None:
+    """Take a position on trust."""
+    bank = aided.inertial.bank
+    for axis in range(3):
+        restart(bank, POSITION + axis, reading.first[axis], 100.0 * reading.sigma)
+        restart(bank, VELOCITY + axis, reading.second[axis], 5.0)
+    for model in range(MODELS):
+        bank.weights[model] = 0.02 if model else 0.96
+    aided.started, aided.has_barometer, aided.placed_s = True, False, reading.time_s
+
+
+@kernel
+def _take_position(aided: Aided, reading: Reading) -> bool:
+    bank, is_gps = aided.inertial.bank, reading.kind == GPS
+    if is_gps:
+        aided.inertial.gps_bias_variance = (_GPS_BIAS_SHARE * reading.sigma) ** 2
+        for axis in range(0 if aided.has_gps else 3):
+            restart(bank, GPS_BIAS + axis, 0.0, _GPS_BIAS_SHARE * reading.sigma)
+        aided.has_gps = True
+    bias = GPS_BIAS if is_gps else UNUSED
+    taken = aided.started and _take(bank, POSITION, bias, reading.first, reading.sigma, is_gps)
+    if not taken and (not aided.started or reading.time_s - aided.placed_s > _LOST_AFTER_S):
+        _start(aided, reading)
+        taken = _take(bank, POSITION, bias, reading.first, reading.sigma, is_gps)
+    aided.placed_s = reading.time_s if taken else aided.placed_s
+    return (not is_gps or _take(bank, VELOCITY, UNUSED, reading.second, reading.second_sigma, True)) and taken
+
+
+@kernel
+def _take_heading(aided: Aided, reading: Reading) -> bool:
+    state = aided.inertial
+    if not state.aligned:
+        if reading.time_s - aided.imu_s < 0.5:
+            align(state, reading.first[0], reading.sigma)
+        return True
+    gap = reading.first[0] - math.atan2(state.attitude[0, 1], state.attitude[0, 0])
+    reading.first[0] = (gap + math.pi) % (2.0 * math.pi) - math.pi
+    return _take(state.bank, TILT + 2, UNUSED, reading.first[:1], reading.sigma, False)
+
+
+@kernel
+def _take_height(aided: Aided, reading: Reading) -> bool:
+    bank = aided.inertial.bank
+    if not aided.has_barometer:
+        restart(bank, BARO_BIAS, reading.first[0] - mean_of(bank, POSITION + 2), 100.0)
+        aided.has_barometer = True
+    return _take(bank, POSITION + 2, BARO_BIAS, reading.first[:1], reading.sigma, False)
+
+
+@kernel
+def correct(aided: Aided, reading: Reading) -> None:
+    bank, kind = aided.inertial.bank, reading.kind
+    if not aided.started and kind not in (GPS, VISION_FIX):
+        return
+    if aided.started and kind in (GPS, VISION_FIX, VISION_VELOCITY):
+        mix(bank, -math.expm1((aided.mixed_s - reading.time_s) / _MODEL_TIME_S) / MODELS)
+    aided.mixed_s = aided.mixed_s if kind in (HEADING, BAROMETER) else reading.time_s
+    if kind == HEADING:
+        taken = _take_heading(aided, reading)
+    elif kind == BAROMETER:
+        taken = _take_height(aided, reading)
+    elif kind == VISION_VELOCITY:
+        taken = _take(bank, VELOCITY, UNUSED, reading.first, reading.sigma, False)
+    else:
+        taken = _take_position(aided, reading)
+    aided.outliers += not taken
+    reweigh(bank)
+    if aided.inertial.aligned:
+        fold_tilt(aided.inertial)

@@ -1,0 +1,90 @@
+"""Intruders, which neither broadcast nor yield. Braking does not escape one, so the drone steps out of its way."""
+
+import math
+from typing import Annotated
+
+from volery.limits import PLAN_STEPS, Limits, map_margin_m
+from volery.numeric.jit import kernel
+from volery.numeric.qp import Row
+from volery.numeric.records import Array, Record, Table
+from volery.numeric.vec_type import Vec
+from volery.numeric.vectors import TINY, nearest_on_segment, norm, put, square_to, unit, vec
+from volery.perception.evidence import HIGH_CONFLICT
+from volery.perception.tracks import PURSUE, Track, forecast, sigma_ahead_m, velocity_of
+from volery.stages.state import MAX_TRACKS, Body, Own
+
+_CONFLICT_BERTH = 1.3
+_BERTH_SHARE = 1.25  # of the distance that must be kept: the game aims this wide
+_MOST_DOUBT_CLEARANCES = 0.6
+_URGENT_SHARE = 0.25  # of the thrust: a dodge that needs less is left to the game
+
+
+class Threats(Record):
+    """The threat graph's intruders, forecast over the plan."""
+
+    count: int
+    places: Annotated[Array, "f8", MAX_TRACKS, PLAN_STEPS + 1, 3]
+    berths_m: Annotated[Array, "f8", MAX_TRACKS, PLAN_STEPS + 1]
+    weights: Annotated[Array, "f8", MAX_TRACKS]
+
+
+@kernel
+def _needed_m(limits: Limits, body: Body, track: Track, ahead_s: float) -> float:
+    doubt_m = min(sigma_ahead_m(track, ahead_s), _MOST_DOUBT_CLEARANCES * limits.clearance_m)
+    needed_m = limits.clearance_m + track.radius_m + 0.6 * map_margin_m(limits, body.sigma_m) + doubt_m
+    return needed_m * (_CONFLICT_BERTH if track.conflict > HIGH_CONFLICT else 1.0)
+
+
+@kernel
+def list_threats(own: Own, threats: Threats) -> None:
+    """The payoff of equation 26: the evidence for a threat weighs in, its doubt weighs against, and nearness costs."""
+    limits, body, threats.count = own.limits, own.body, 0
+    for index in range(own.track_count):
+        track, slot = own.tracks[index], threats.count
+        if not track.is_threat:
+            continue
+        quarry = vec(body.position)
+        for step in range(PLAN_STEPS + 1):
+            ahead_s = body.time_s - track.time_s + step * limits.plan_step_s
+            put(threats.places[slot, step], forecast(track, ahead_s, quarry))
+            threats.berths_m[slot, step] = _BERTH_SHARE * _needed_m(limits, body, track, ahead_s)
+            quarry += vec(own.intent.plan[min(step, PLAN_STEPS - 1)]) * limits.plan_step_s
+        threats.weights[slot] = track.existence**2 * (1.0 + track.belief[PURSUE]) * min(track.hits / 6.0 + 0.1, 1.0)
+        threats.count += 1
+
+
+@kernel
+def exposure(threats: Threats, step: int, before: Vec, after: Vec) -> float:
+    """How deep one step of a plan goes into the intruders' berths, weighted and summed."""
+    total, origin = 0.0, Vec(0.0, 0.0, 0.0)
+    for slot in range(threats.count):
+        start, end = vec(threats.places[slot, step]) - before, vec(threats.places[slot, step + 1]) - after
+        depth = max(1.0 - norm(nearest_on_segment(origin, start, end)) / threats.berths_m[slot, step + 1], 0.0)
+        total += threats.weights[slot] * depth * (depth + 0.3)
+    return total
+
+
+@kernel
+def add_dodges(own: Own, rows: Table[Row], count: int) -> int:
+    """Add a row for each intruder that would pass too near, and soon: the sideways thrust that makes it miss."""
+    limits, body = own.limits, own.body
+    for index in range(own.track_count):
+        track = own.tracks[index]
+        if not track.is_threat or track.existence < 0.5 or count == len(rows):
+            continue
+        age_s, theirs = body.time_s - track.time_s, velocity_of(track)
+        offset = vec(body.lead) - forecast(track, age_s + limits.lag_s, vec(body.position))
+        closing = vec(body.lead_velocity) - theirs
+        when_s = max(-(offset @ closing) / max(closing @ closing, TINY), 0.0)
+        miss, needed_m = offset + closing * when_s, _needed_m(limits, body, track, age_s + min(when_s, 1.0))
+        away = unit(miss) if norm(miss) > 1e-3 * needed_m else square_to(unit(closing))
+        when_s = max(when_s, math.sqrt(0.1 * needed_m / limits.thrust))
+        thrust = 2.0 * (needed_m - norm(miss)) / when_s**2
+        # It binds when a dodge is urgent, or when a turn towards the intruder would soon make one so.
+        if thrust > _URGENT_SHARE * limits.thrust or (
+            thrust > -limits.thrust and limits.thrust * when_s**2 < 4.0 * needed_m
+        ):
+            put(rows[count].normal, -away)
+            rows[count].limit = -min(1.3 * thrust, 0.95 * limits.thrust)
+            count += 1
+    return count
