@@ -14,8 +14,9 @@ from volery import Gps, Mission, load_bundle
 from volery.mission.conditions import SensorFault
 from volery.numeric.records import one
 from volery.numeric.vec_type import Vec
+from volery.perception.forecast import forecast, habitual_offset
 from volery.perception.intent import FEATURES, is_due, judge
-from volery.perception.tracks import MANOEUVRES, Track, begin, forecast, update
+from volery.perception.tracks import MANOEUVRES, Track, begin, update
 from volery_ground.logs.fusing import Estimate, fuse_samples, read_log
 from volery_ground.logs.recording import Recording, finite_rows
 from volery_ground.report.fusion import autopilot_track
@@ -130,29 +131,32 @@ def with_simulated_gps(recording: Recording, until_s: float) -> float:
 
 
 def forecasts(track: tuple[np.ndarray, np.ndarray], sigma_m: float) -> tuple[float, float]:
-    """The mean error 1 s ahead from detections at 10 Hz: ours, and that of the best constant-velocity filter."""
-    (clock_s, positions, _), model = smoothed(*track), load_bundle().intent
-    clock_s, positions = clock_s[::10], positions[::10]
-    seen = positions + np.random.default_rng(SEED).normal(0, sigma_m, positions.shape)
-    tracked, ours, watcher = one(Track), [], Vec(*(positions.mean(axis=0) + np.array([200, 0, 0])))
+    """The mean error 1 s ahead: ours, and that of the constant-velocity filter that does best on this track.
+
+    Detections are the track's own rows, at most 10 a second, with no smoothing that could look ahead.
+    """
+    kept, model = np.unique(np.floor(track[0] / 0.1 + 1e-6), return_index=True)[1], load_bundle().intent
+    clock_s, seen = track[0][kept], track[1][kept] + np.random.default_rng(SEED).normal(0, sigma_m, (len(kept), 3))
+    tracked, watcher = one(Track), Vec(*(seen.mean(axis=0) + np.array([200, 0, 0])))
     begin(tracked, 0.0, Vec(*seen[0]), sigma_m)
-    for time_s, place in zip(clock_s[1:], seen[1:], strict=True):
-        update(tracked, time_s, Vec(*place), sigma_m)
+    alphas = np.linspace(0.05, 1, 20)[:, None]  # steady-state Kalman filters, from smooth to none at all
+    betas, place, speed, guesses = (
+        np.minimum(4 - 2 * alphas - 4 * np.sqrt(1 - alphas), 1),
+        seen[0] + 0 * alphas,
+        0.0,
+        [],
+    )
+    for time_s, step_s, measured in zip(clock_s[1:], np.diff(clock_s), seen[1:], strict=True):
+        update(tracked, time_s, Vec(*measured), sigma_m)
         if is_due(tracked):
             judge(model, tracked, watcher, Vec(0, 0, 0), np.zeros(FEATURES), np.zeros(len(MANOEUVRES)))
-        ahead = forecast(tracked, 1.0, watcher)
-        ours.append((ahead.x, ahead.y, ahead.z))
-    alphas = np.linspace(0.05, 1, 20)[:, None]  # steady-state Kalman filters, from smooth to none at all
-    betas, place, speed, theirs = 2 * (2 - alphas) - 4 * np.sqrt(1 - alphas), seen[0] + 0 * alphas, 0.0, []
-    for measured in seen[1:]:
-        gap = measured - (place := place + 0.1 * speed)
-        place, speed = place + alphas * gap, speed + np.minimum(betas, 1) * gap / 0.1
-        theirs.append(place + speed)
-    truth = positions[31:]
-    return (
-        np.linalg.norm(np.array(ours)[20:-10] - truth, axis=1).mean(),
-        np.linalg.norm(np.array(theirs)[20:-10] - truth[:, None], axis=2).mean(axis=0).min(),
-    )
+        ahead = forecast(tracked, 1.0, watcher, habitual_offset(tracked))
+        gap = measured - (place := place + step_s * speed)
+        place, speed = place + alphas * gap, speed + betas * gap / step_s
+        guesses.append(np.vstack([(ahead.x, ahead.y, ahead.z), place + speed]))
+    truth = np.column_stack([np.interp(clock_s[1:] + 1, track[0], axis) for axis in track[1].T])
+    errors = np.linalg.norm(np.array(guesses) - truth[:, None], axis=2)[20:-10].mean(axis=0)
+    return errors[0], errors[1:].min()
 
 
 def intent_accuracy(count: int) -> float:
@@ -192,7 +196,7 @@ def on_tracks(data: Path) -> None:
             f"fusion {name}: {np.sqrt(np.square(errors).mean()):.3f} m RMS, {within.mean():.1%} within 3 sigma",
             flush=True,
         )
-        for sigma_m in (0.01, 0.3):
+        for sigma_m in (0.001, 0.3):
             ours, theirs = forecasts(track, sigma_m)
             print(
                 f"forecast {name}, {sigma_m} m noise: {ours:.2f} m, constant velocity {theirs:.2f} m ({ours / theirs - 1:+.0%})"

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.cluster import DBSCAN
 
 from volery.route.observation import OBSERVATION_SIZE
-from volery.samples import Odometry
+from volery.samples import Gps, Odometry, Sample
 from volery_trainer.networks import RouteAgent
 
 
@@ -44,8 +44,11 @@ class LibraryStack:
             verbose=False,
         )
 
-    def step(self, now_s: float, samples: tuple[Odometry], packets: list[bytes]) -> np.ndarray:
-        position, velocity = np.asarray(samples[0].position), np.asarray(samples[0].velocity)
+    def step(self, now_s: float, samples: list[Sample], packets: list[bytes]) -> np.ndarray:
+        for sample in samples:
+            if isinstance(sample, Odometry | Gps):
+                self._fix = np.asarray(sample.position), np.asarray(sample.velocity)
+        position, velocity = self._fix
         if self._imm:
             self._imm.predict()
             self._imm.update(np.concatenate([position, velocity]))

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helpers import ROOT, head_on
+from helpers import ROOT, head_on, mission
 from volery.pilot import STAGES
 from volery_sim.campaign import wilson_interval
 
@@ -65,6 +65,11 @@ def test_the_report_needs_no_network_and_keeps_a_name_as_text(cli):
 def test_a_failed_flight_exits_with_1(cli):
     status, result, _ = cli("sim", saved(head_on(sim={"time_limit": 2})), "--json")
     assert (status, result["arrived"], result["mean_travel_s"]) == (1, 0, None)
+
+
+def test_a_goal_that_the_margin_puts_out_of_reach_is_named(cli):
+    status, out, _ = cli("sim", saved(mission(((0, 0, 5), (20, 0, 0)), sim={"time_limit": 20})))
+    assert (status, "drone 1's needs 1.4 m from the bounds" in out) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from helpers import ROOT, Rig, head_on, hover, mission, scenario
-from volery import Detection, InputError, Odometry, Pilot, VehicleStatus, load_mission
+from volery import InputError, Odometry, Pilot, VehicleStatus, load_mission
 from volery.failsafe import RULES, Action, Cause
 from volery_sim.simulate import simulate
 
@@ -146,10 +146,23 @@ def test_without_good_odometry_the_drone_stops_and_goes_on_when_it_returns(spoil
     assert rig.pilots[0].arrived
 
 
-def test_a_sample_that_no_stage_reads_is_counted():
+def test_a_status_from_the_future_does_not_mask_later_ones():
     pilot = Pilot(mission(ALONE), 1)
-    hover(pilot, 0.0, samples=[Detection(time_s=0.0, sensor="radar", position=(0, 0, 0), radius=1, confidence=1)])
-    assert pilot.dropped == {"unsupported_sample": 1}
+    hover(pilot, 0.0, samples=[VehicleStatus(1.7e9, battery=0.9)])
+    assert hover(pilot, 0.05, samples=[VehicleStatus(0.05, battery=0.01)]).action is Action.LAND
+
+
+def test_two_drones_in_one_column_both_land():
+    rig = Rig(mission(((0, 0, 15), (0, 0, 15)), ((0, 0, 35), (0, 0, 35))))
+    rig.fly(60, lambda index, fix: [fix, VehicleStatus(fix.time_s, battery=0.1)])
+    assert rig.position[:, 2].max() < 2.5
+    assert not rig.world.scorer.breaches
+
+
+def test_one_blind_drone_does_not_drive_the_others_off_their_goals():
+    rig = Rig(mission(((0, 0, 30), (0, 0, 30)), ((20, 0, 30), (20, 0, 30))))
+    rig.fly(60, lambda index, fix: [fix] * index)
+    assert rig.world.scorer.at_goal[1]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import ROOT, Rig, head_on, mission, scenario
-from volery import Odometry, load_mission
+from volery import Odometry, VehicleStatus, load_mission
 from volery.failsafe import Action, Cause
 from volery.limits import derive_limits
 from volery.numeric.records import one
@@ -175,3 +175,36 @@ def test_the_simulated_link_has_the_loss_bursts_and_delay_asked_for():
     assert lost.mean() == pytest.approx(0.3, abs=0.015)
     assert lost.sum() / (lost[1:] & ~lost[:-1]).sum() == pytest.approx(3, abs=0.15)
     assert {hop[0][1] for hop in hops if hop} == {7}
+
+
+def test_a_row_that_starts_at_the_very_separation_does_not_follow_its_noise_into_a_breach():
+    flown = mission(*[((5.05 * index, 0, 30), (20 * index - 30, 50, 30)) for index in range(5)])
+    assert all(simulate(flown, seed).passed for seed in range(6))
+
+
+@pytest.mark.parametrize("start_s", [3, 4, 5, 6])
+def test_drones_that_lose_the_radio_as_they_draw_apart_do_not_turn_back_blind(start_s):
+    drones = [
+        {"id": index, "start": (4 * side, 0, 30), "waypoints": [(22 * side, 0, 30)], "goal": (-30 * side, 0, 30)}
+        for index, side in enumerate((1, -1))
+    ]
+    faults = [{"kind": "blackout", "start": start_s - 1, "duration": 25}]
+    assert simulate(mission(drones=drones, link={"range": 50}, sim={"faults": faults})).passed
+
+
+def test_drones_that_leave_each_others_range_on_a_bad_link_fly_on():
+    flown = mission(
+        ((-95, 0, 30), (95, 0, 30)), ((95, 0, 30), (-95, 0, 30)), link={"range": 50}, sim={"delay": 0.3, "loss": 0.3}
+    )
+    assert all(simulate(flown, seed).passed for seed in range(20))
+
+
+def test_a_drone_handed_back_holds_where_it_is():
+    rig = Rig(head_on(sim={"faults": [{"kind": "blackout"}]}))
+    rig.fly(6)
+    for _ in range(600):  # carried sideways, too slowly to count as moving
+        rig.position[0, 1] += 0.0125
+        rig.fly(0.05, lambda index, fix: [fix, VehicleStatus(fix.time_s, in_control=bool(index))])
+    left = rig.position[0].copy()
+    assert rig.fly(30, lambda index, fix: [fix, VehicleStatus(fix.time_s)]).action is Action.HOLD
+    assert np.linalg.norm(rig.position[0] - left) < 0.5

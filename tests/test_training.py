@@ -16,7 +16,7 @@ from volery_trainer.networks import Mixer, RouteAgent
 from volery_trainer.pgl_qmix import train
 from volery_trainer.recipe import Recipe, load_recipe
 
-TINY = Recipe(updates=20, checkpoint_every=10, parallel_worlds=4, batch=4, test_maps=2, hidden=16)
+TINY = Recipe(updates=20, checkpoint_every=10, parallel_worlds=4, batch=4, test_maps=2, hidden=16, encounters=50)
 
 
 @pytest.fixture(scope="module")

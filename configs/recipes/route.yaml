@@ -2,6 +2,7 @@
 seed: 0
 drones: 8
 updates: 5000
+encounters: 6000
 checkpoint_every: 1000
 worlds:
   - {size: 4}

@@ -9,7 +9,7 @@ from volery.mission.conditions import SensorFault
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import cross, put, unit, vec
+from volery.numeric.vectors import cross, norm, put, unit, vec
 from volery.perception.inertial import GRAVITY
 from volery.samples import Barometer, Gps, Heading, Imu, Sample, VisionFix
 
@@ -45,11 +45,13 @@ def _sense_motion(attitude: Array, yaw: float, accelerations: Array, step_s: flo
     """For each step's mean acceleration, add the true specific force and angular rate to a row of `readings`."""
     for step in range(len(accelerations)):
         force = vec(accelerations[step]) + Vec(0.0, 0.0, GRAVITY)
-        up = unit(force)
+        up = unit(Vec(force.x, force.y, max(force.z, 0.5 * GRAVITY)))  # it does not flip over to dive
         forward = unit(cross(Vec(-math.sin(yaw), math.cos(yaw), 0.0), up))
         left, turn = cross(up, forward), Vec(0.0, 0.0, 0.0)
         for axis, after in enumerate((forward, left, up)):
             turn += cross(vec(attitude[axis]), after) * (0.5 / step_s)
+        sine = min(norm(turn) * step_s, 1.0)
+        turn = turn * (math.asin(sine) / sine if sine > 0.0 else 1.0)
         for axis, after in enumerate((forward, left, up)):
             midway = unit(vec(attitude[axis]) + after)
             readings[step, axis] += midway @ force
@@ -60,7 +62,7 @@ def _sense_motion(attitude: Array, yaw: float, accelerations: Array, step_s: flo
 class RawSensors:
     def __init__(self, faults: Sequence[SensorFault], rng: np.random.Generator) -> None:
         self._rng, self._interference, self._yaw = rng, Interference(faults, rng), rng.uniform(-np.pi, np.pi)
-        self._bias = rng.standard_normal(6) * np.repeat([ACCEL_BIAS, GYRO_BIAS], 3)
+        self.bias = rng.standard_normal(6) * np.repeat([ACCEL_BIAS, GYRO_BIAS], 3)
         self._noise, self._datum_m = np.repeat([ACCEL_NOISE, GYRO_NOISE], 3), rng.normal(0, 50)
         cosine, sine = math.cos(self._yaw), math.sin(self._yaw)
         self._attitude = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
@@ -69,7 +71,7 @@ class RawSensors:
     def measure(self, time_s: float, stamp_s: float, position: Array, velocities: Array, step_s: float) -> list[Sample]:
         """The samples since the last call. `velocities` are the true ones, `step_s` apart and ending now."""
         steps, noise = len(velocities) - 1, self._rng.standard_normal(11)
-        readings = self._bias + self._noise * self._rng.standard_normal((steps, 6))
+        readings = self.bias + self._noise * self._rng.standard_normal((steps, 6))
         _sense_motion(self._attitude, self._yaw, np.diff(velocities, axis=0) / step_s, step_s, readings)
         samples: list[Sample] = [
             Imu(stamp_s - (steps - 1 - step) * step_s, row[:3], row[3:]) for step, row in enumerate(readings.tolist())

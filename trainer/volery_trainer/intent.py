@@ -11,10 +11,8 @@ from volery.perception.intent import LANDMARKS, IntentModel
 from volery.perception.tracks import MANOEUVRES
 from volery_sim.encounters import encounters
 
-_GAMMA, _COST = 0.12, 10.0
+_GAMMA, _COST = 0.06, 100.0
 _KINDS = np.arange(len(MANOEUVRES))
-# The SVM's answers a fifth of a second apart share most of their errors, so each counts for less than one.
-_EMISSION_POWER = 0.6
 
 
 def _rows_summing_to_one(counts: Array) -> Array:
@@ -43,6 +41,6 @@ def fit_intent(seed: int, count: int) -> dict[str, Array]:
         "weights": kernel.normalization_.T @ svm.coef_.T,
         "offsets": svm.intercept_,
         "transitions": _rows_summing_to_one(confusion_matrix(*steps, labels=_KINDS) + 1.0),
-        "emissions": _rows_summing_to_one(emissions**_EMISSION_POWER),
+        "emissions": emissions,
         "first_belief": np.full(len(_KINDS), 1 / len(_KINDS)),
     }

@@ -69,7 +69,7 @@ class Recipe(Section):
     """Where success is measured: 4 drones, no shield."""
     test_maps: int = Field(default=128, ge=1, le=4096)
     """Maps in a test."""
-    encounters: int = Field(default=1500, ge=50, le=50_000)
+    encounters: int = Field(default=600, ge=50, le=50_000)
     """Simulated encounters that the intent models are fitted to."""
     checkpoint_every: int = Field(default=500, ge=1)
     """Updates between tests, each followed by a checkpoint."""

@@ -12,7 +12,7 @@ from volery.samples import Barometer, Gps, Heading, Imu, RawSample
 
 MAX_LOG_BYTES = 4 << 30
 FULL_RATE_HZ = 20  # an IMU slower than this is no use for inertial navigation
-_BAROMETER_M, _HEADING_RAD = 0.5, 0.15
+_BAROMETER_M, _HEADING_RAD = 0.5, 0.4
 
 
 def _rows(width: int) -> Array:

@@ -24,6 +24,7 @@ _GATE = 25.0  # on the squared normalised innovation, under the model that it su
 _MODEL_TIME_S = 8.0  # how long a model holds, on average
 _JAMMED_VARIANCE, _HEIGHT_VARIANCE = 100.0, 2.25
 _GPS_BIAS_SHARE = 0.7  # of a receiver's stated error, taken to wander slowly: averaging does not remove it
+_MOST_REFUSALS = 4
 _LOST_AFTER_S = 5.0  # with every position refused for this long, it is the filter that is wrong
 
 
@@ -42,6 +43,8 @@ class Aided(Record):
     has_barometer: bool
     has_gps: bool
     imu_s: float
+    imu_step_s: float  # the least of late
+    refusals: int  # of positions and velocities, in a row
     mixed_s: float
     placed_s: float  # when a position was last accepted
     outliers: int
@@ -140,6 +143,14 @@ def _take_height(aided: Aided, reading: Reading) -> bool:
 
 
 @kernel
+def _doubt_motion(bank: Bank) -> None:
+    for model in range(MODELS):
+        for axis in range(3):
+            for state, sigma in ((POSITION, 0.5), (VELOCITY, 1.0), (TILT, 0.1)):
+                bank.covariances[model, state + axis, state + axis] += sigma * sigma
+
+
+@kernel
 def correct(aided: Aided, reading: Reading) -> None:
     bank, kind = aided.inertial.bank, reading.kind
     if not aided.started and kind not in (GPS, VISION_FIX):
@@ -156,6 +167,10 @@ def correct(aided: Aided, reading: Reading) -> None:
     else:
         taken = _take_position(aided, reading)
     aided.outliers += not taken
+    if kind not in (HEADING, BAROMETER):
+        aided.refusals = 0 if taken else aided.refusals + 1
+    if aided.refusals >= _MOST_REFUSALS:  # every sensor disagrees: most likely the IMU has misled the filter
+        _doubt_motion(bank)
     reweigh(bank)
     if aided.inertial.aligned:
         fold_tilt(aided.inertial)

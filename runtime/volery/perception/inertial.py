@@ -38,6 +38,7 @@ class Inertial(Record):
     aligned: bool
     attitude: Annotated[Array, "f8", 3, 3]  # rows of forward, left, up
     force: Triple  # the last IMU sample
+    rate: Triple
     gps_bias_variance: float
 
 

@@ -11,10 +11,11 @@ from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, clamp, cross, norm, unit, vec
+from volery.perception.forecast import learn
 from volery.perception.tracks import AGILE, MANOEUVRES, STEADY, Track
 
 JUDGED_EVERY_S, JUDGED_AFTER_S = 0.2, 0.8
-FEATURES, LANDMARKS = 10, 96
+FEATURES, LANDMARKS = 10, 160
 _KINDS = len(MANOEUVRES)
 _MEMORY = 0.2  # of each new value in a running mean
 
@@ -103,5 +104,6 @@ def believe(model: IntentModel, belief: Array, answer: int, first: bool, scratch
 def judge(model: IntentModel, track: Track, position: Vec, velocity: Vec, features: Array, scratch: Array) -> None:
     first = track.judged_s == track.born_s
     describe(track, position, velocity, features)
+    learn(track, position)
     if model.trained:
         believe(model, track.belief, classify(model, features, scratch), first, scratch)

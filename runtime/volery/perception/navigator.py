@@ -12,7 +12,7 @@ import numpy as np
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, many
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import norm, put, vec
+from volery.numeric.vectors import TINY, clamp, norm, put, vec
 from volery.perception import aiding
 from volery.perception.aiding import IMU, Aided, Reading, correct
 from volery.perception.imm import variance_of
@@ -80,7 +80,11 @@ def _advance(queue: Queue, index: int, until_s: float) -> None:
     state.aligned &= covered or until_s - aided.imu_s < _REALIGN_AFTER_S
     if aided.started and until_s > state.time_s:
         imu = queue.readings[min(index, queue.count - 1)] if covered else queue.readings[0]
-        propagate(state, vec(imu.first), vec(imu.second), until_s - state.time_s, covered and state.aligned)
+        force, rate = vec(imu.first), vec(imu.second)
+        # Where samples were lost, this one covers only the end of the gap, and the last one stands for its start.
+        lost = clamp(1.0 - aided.imu_step_s / max(imu.time_s - aided.imu_s, TINY), 0.0, 1.0) if covered else 0.0
+        force, rate = force + (vec(state.force) - force) * (0.5 * lost), rate + (vec(state.rate) - rate) * (0.5 * lost)
+        propagate(state, force, rate, until_s - state.time_s, covered and state.aligned)
     state.time_s = max(state.time_s, until_s)
 
 
@@ -96,7 +100,8 @@ def _run_filter(queue: Queue, until_s: float) -> None:
                 reading.time_s if aided.started or reading.kind in (aiding.GPS, aiding.VISION_FIX) else -math.inf,
             )
         if reading.kind == IMU:
-            aided.imu_s = reading.time_s
+            aided.imu_step_s, aided.imu_s = min(reading.time_s - aided.imu_s, 1.05 * aided.imu_step_s), reading.time_s
+            put(aided.inertial.rate, vec(reading.second))
             put(aided.inertial.force, vec(reading.first))
         else:
             correct(aided, reading)
@@ -141,6 +146,7 @@ class Navigator:
         self._queues, self._row = many(Queue, 1), np.zeros(9)
         self.aided = self._queues[0].aided
         self.aided.inertial.time_s = self.aided.imu_s = -math.inf
+        self.aided.imu_step_s = _IMU_GAP_S
         self.aided.inertial.attitude[:] = np.eye(3)
         self.fix = np.zeros(8)
 

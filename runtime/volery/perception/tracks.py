@@ -1,4 +1,4 @@
-"""One thing being tracked: two Kalman filters over its detections, and the forecast of where it goes.
+"""One thing being tracked: two Kalman filters over its detections.
 
 The steady filter takes it to fly straight, which gives a quiet velocity. The agile one follows its
 acceleration. Axes are independent and alike, so they share one covariance.
@@ -10,22 +10,37 @@ from typing import Annotated
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import TINY, at_most, clamp, norm, put, unit, vec
+from volery.numeric.vectors import clamp, put, vec
 
 MANOEUVRES = ("cruise", "turn", "hover", "pursue", "cross")
 CRUISE, TURN, HOVER, PURSUE, CROSS = range(len(MANOEUVRES))
 STEADY, AGILE = 0, 1
 SENSORS = ("radar", "camera")
 
+CUES, RECALLED, TRAIL = 9, 8, 21
+_TRAIL_STEP_S = 0.09  # at least
 _FIRST_SPEED_SIGMA = 8.0
 _ACCELERATION_SIGMA, _ACCELERATION_TIME_S = (0.35, 2.0), (4.0, 2.0)
 _GATE = 18.0
-_PURSUIT_TIME_S = 1.5  # how soon a pursuer swings onto its quarry
 
 
 class Motion(Record):
     state: Annotated[Array, "f8", 3, 3]  # position, velocity, acceleration
     covariance: Annotated[Array, "f8", 3, 3]
+
+
+class Habits(Record):
+    """What has been learned of this one track, by comparing its forecasts with where it went."""
+
+    gains: Annotated[Array, "f8", CUES]
+    covariance: Annotated[Array, "f8", CUES, CUES]
+    scratch: Annotated[Array, "f8", CUES]
+    noise_m: float
+    trail: Annotated[Array, "f8", TRAIL, 4]  # positions and their times, newest first
+    count: int
+    due_s: Annotated[Array, "f8", RECALLED]
+    expected: Annotated[Array, "f8", RECALLED, 3]
+    cues: Annotated[Array, "f8", RECALLED, CUES, 3]
 
 
 class Track(Record):
@@ -45,12 +60,17 @@ class Track(Record):
     turning: float
     swing: float
     is_threat: bool
+    habits: Habits
 
 
 @kernel
 def begin(track: Track, time_s: float, position: Vec, sigma_m: float) -> None:
     track.time_s = track.born_s = track.judged_s = time_s
     track.hits, track.strain, track.aim, track.turning, track.swing, track.radius_m = 1, 0.0, 0.0, 0.0, 0.0, 0.0
+    track.habits.count, track.habits.noise_m = 0, sigma_m
+    for entry in track.habits.trail:
+        put(entry, position)
+        entry[3] = time_s
     for kind in (STEADY, AGILE):
         motion = track.filters[kind]
         for row, sigma in enumerate((sigma_m, _FIRST_SPEED_SIGMA, _ACCELERATION_SIGMA[kind])):
@@ -93,6 +113,16 @@ def misfit(track: Track, time_s: float, position: Vec, sigma_m: float) -> float:
 
 
 @kernel
+def _extend_trail(habits: Habits, time_s: float, position: Vec) -> None:
+    if time_s - habits.trail[0, 3] >= _TRAIL_STEP_S:
+        for row in range(TRAIL - 1, 0, -1):
+            for column in range(4):
+                habits.trail[row, column] = habits.trail[row - 1, column]
+        put(habits.trail[0], position)
+        habits.trail[0, 3] = time_s
+
+
+@kernel
 def update(track: Track, time_s: float, position: Vec, sigma_m: float) -> None:
     """A late detection is carried forward to the track's time."""
     step_s = time_s - track.time_s
@@ -108,6 +138,7 @@ def update(track: Track, time_s: float, position: Vec, sigma_m: float) -> None:
             put(motion.state[row], vec(motion.state[row]) + gap * (share / spread))
             put(motion.covariance[row], vec(motion.covariance[row]) - first_row * (share / spread))
     steady, agile = track.filters[STEADY], track.filters[AGILE]
+    _extend_trail(track.habits, max(track.time_s, time_s), vec(agile.state[0]))
     apart = vec(agile.state[1]) - vec(steady.state[1])
     track.strain += 0.3 * (clamp((apart @ apart) / (3.0 * agile.covariance[1, 1]) - 0.3, 0.0, 1.0) - track.strain)
     track.time_s, track.hits = max(track.time_s, time_s), track.hits + 1
@@ -123,24 +154,3 @@ def velocity_of(track: Track) -> Vec:
 def sigma_ahead_m(track: Track, ahead_s: float) -> float:
     covariance = track.filters[STEADY].covariance
     return math.sqrt(covariance[0, 0] + 2.0 * ahead_s * covariance[0, 1] + ahead_s**2 * covariance[1, 1])
-
-
-@kernel
-def forecast(track: Track, ahead_s: float, quarry: Vec) -> Vec:
-    """Where it will be `ahead_s` after its last detection: each manoeuvre's answer, weighted by belief.
-
-    `quarry` is where this drone will then be, which is where a pursuer would go.
-    """
-    steady, agile, belief = track.filters[STEADY], track.filters[AGILE], track.belief
-    position = vec(steady.state[0]) + (vec(agile.state[0]) - vec(steady.state[0])) * track.strain
-    velocity, acceleration = velocity_of(track), vec(agile.state[2])
-    straight = velocity * ahead_s
-    # A turn lasts, and any other acceleration fades.
-    fading_s = _ACCELERATION_TIME_S[AGILE] * (1.0 + 2.0 * belief[TURN])
-    bend = acceleration * (fading_s * (ahead_s + fading_s * math.expm1(-ahead_s / fading_s)))
-    moved = straight * (1.0 - belief[HOVER] * (1.0 - track.strain)) + at_most(bend, norm(straight) + 1.0) * max(
-        track.strain, 0.5 * belief[TURN]
-    )
-    swung = clamp(1.0 - _PURSUIT_TIME_S / max(ahead_s, TINY), 0.0, 1.0)
-    chase = unit(quarry - position) * min(norm(straight), norm(quarry - position))
-    return position + moved + (chase - moved) * (swung * belief[PURSUE])

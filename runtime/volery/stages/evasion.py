@@ -10,7 +10,8 @@ from volery.numeric.records import Array, Record, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, nearest_on_segment, norm, put, square_to, unit, vec
 from volery.perception.evidence import HIGH_CONFLICT
-from volery.perception.tracks import PURSUE, Track, forecast, sigma_ahead_m, velocity_of
+from volery.perception.forecast import forecast, habitual_offset
+from volery.perception.tracks import PURSUE, Track, sigma_ahead_m, velocity_of
 from volery.stages.state import MAX_TRACKS, Body, Own
 
 _CONFLICT_BERTH = 1.3
@@ -43,10 +44,10 @@ def list_threats(own: Own, threats: Threats) -> None:
         track, slot = own.tracks[index], threats.count
         if not track.is_threat:
             continue
-        quarry = vec(body.position)
+        quarry, habit = vec(body.position), habitual_offset(track)
         for step in range(PLAN_STEPS + 1):
             ahead_s = body.time_s - track.time_s + step * limits.plan_step_s
-            put(threats.places[slot, step], forecast(track, ahead_s, quarry))
+            put(threats.places[slot, step], forecast(track, ahead_s, quarry, habit))
             threats.berths_m[slot, step] = _BERTH_SHARE * _needed_m(limits, body, track, ahead_s)
             quarry += vec(own.intent.plan[min(step, PLAN_STEPS - 1)]) * limits.plan_step_s
         threats.weights[slot] = track.existence**2 * (1.0 + track.belief[PURSUE]) * min(track.hits / 6.0 + 0.1, 1.0)
@@ -73,7 +74,7 @@ def add_dodges(own: Own, rows: Table[Row], count: int) -> int:
         if not track.is_threat or track.existence < 0.5 or count == len(rows):
             continue
         age_s, theirs = body.time_s - track.time_s, velocity_of(track)
-        offset = vec(body.lead) - forecast(track, age_s + limits.lag_s, vec(body.position))
+        offset = vec(body.lead) - forecast(track, age_s + limits.lag_s, vec(body.position), habitual_offset(track))
         closing = vec(body.lead_velocity) - theirs
         when_s = max(-(offset @ closing) / max(closing @ closing, TINY), 0.0)
         miss, needed_m = offset + closing * when_s, _needed_m(limits, body, track, age_s + min(when_s, 1.0))

@@ -137,6 +137,34 @@ def _has_expired(track: Track, tracker: Tracker, now_s: float) -> bool:
 
 
 @kernel
+def _is_double(own: Own, peers: Table[Peer], order: Array, index: int) -> bool:
+    """Whether a track has turned out to be a peer that is now heard, or the same thing as an older track."""
+    track = own.tracks[index]
+    motion = track.filters[AGILE]
+    position = vec(motion.state[0]) + vec(motion.state[1]) * (own.body.time_s - track.time_s)
+    near_m = min(
+        3.0 * math.sqrt(motion.covariance[0, 0]) + 0.3 * own.limits.separation_m, 0.6 * own.limits.separation_m
+    )
+    alike = 3.0 * math.sqrt(motion.covariance[1, 1]) + 0.1 * own.limits.top_speed
+    for place in order[: own.contact.count]:
+        peer = peers[place]
+        heard = own.body.time_s - peer.time_s <= own.limits.patience_s
+        if (
+            heard
+            and norm(vec(peer.here) - position) < near_m
+            and norm(vec(peer.velocity) - vec(motion.state[1])) < alike
+        ):
+            return True
+    for other in range(own.track_count):
+        older = own.tracks[other]
+        there = vec(older.filters[AGILE].state[0]) + velocity_of(older) * (own.body.time_s - older.time_s)
+        senior = older.hits > track.hits or (older.hits == track.hits and other < index)
+        if senior and norm(there - position) < 0.6 * near_m and norm(velocity_of(older) - vec(motion.state[1])) < alike:
+            return True
+    return False
+
+
+@kernel
 def _track(
     memory: Memory, peers: Table[Peer], order: Array, site: SiteField, trackers: Table[Tracker], rows: Array
 ) -> int:
@@ -153,7 +181,7 @@ def _track(
     conflict = False
     for index in range(own.track_count - 1, -1, -1):
         track = own.tracks[index]
-        if _has_expired(track, tracker, body.time_s):
+        if _has_expired(track, tracker, body.time_s) or _is_double(own, peers, order, index):
             own.track_count -= 1
             own.tracks[index] = own.tracks[own.track_count]
             continue
