@@ -89,6 +89,7 @@ def flow_quad(path: Path) -> Recording:
         gps=np.column_stack([*fixes, np.full(len(gps), 1.0), np.full(len(gps), 0.15)]),
         barometer=tuning[::5, [0, 8]] * (1e-3, 1),
         yaw=attitude[:, [0, 4]] * (1e-3, np.pi / 180),
+        autopilot=np.empty((0, 4)),
     )
 
 
@@ -198,9 +199,7 @@ def on_tracks(data: Path) -> None:
         )
         for sigma_m in (0.001, 0.3):
             ours, theirs = forecasts(track, sigma_m)
-            print(
-                f"forecast {name}, {sigma_m} m noise: {ours:.2f} m, constant velocity {theirs:.2f} m ({ours / theirs - 1:+.0%})"
-            )
+            print(f"forecast {name}, {sigma_m} m noise: {ours:.2f} m, constant velocity {theirs:.2f} m")
 
 
 def on_logs(data: Path) -> None:

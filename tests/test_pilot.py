@@ -44,10 +44,10 @@ def test_fleet_time_may_have_any_epoch():
     assert all(command.acceleration[0] > 1 for command in commands)
 
 
-def test_a_head_on_pair_each_keeps_right():
+def test_a_head_on_pair_passes_left_side_to_left_side():
     rig = Rig(head_on(sim={"position_error": 0}))
     rig.fly(6.5)
-    assert rig.position[0, 1] < -1 < 1 < rig.position[1, 1]
+    assert rig.position[0, 1] < rig.position[1, 1] - 1
 
 
 def test_the_policy_reads_its_neighbours_hidden_states_unless_told_not_to():

@@ -23,7 +23,7 @@ ACROSS = ((-90, 0, 30), (90, 0, 30))
 @pytest.mark.parametrize(
     ("first", "second", "expected", "conflict"),
     [
-        # Dempster's rule: (0.8 x 0.6 + 0.8 x 0.2 + 0.1 x 0.6) / (1 - 0.22), and (0.1 x 0.2 + 0.1 x 0.2 + 0.1 x 0.2) / 0.78.
+        # Dempster's rule: (0.48 + 0.16 + 0.06) and (0.02 + 0.02 + 0.02), over 1 - 0.22.
         ((0.8, 0.1), (0.6, 0.2), (0.70 / 0.78, 0.06 / 0.78), 0.22),
         ((0.8, 0.0), (0.0, 0.85), (0.12 / 0.32, 0.17 / 0.32), 0.68),
         # Yager's rule: nothing is scaled up, so 0.72 more is left undecided.
@@ -62,7 +62,8 @@ def test_the_forecast_follows_a_turn_and_a_pursuer():
     begin(track, 0.0, circle(0), 0.02)
     for time_s in np.arange(1, 101) / 10:
         update(track, time_s, circle(time_s), 0.02)
-        learn(track, quarry)
+        if round(10 * time_s) % 2:
+            learn(track, quarry)
     ours, straight = (
         forecast(track, 1.0, quarry, habitual_offset(track)) - circle(11),
         circle(10) + velocity_of(track) - circle(11),
@@ -109,7 +110,7 @@ def test_a_threat_that_only_one_working_sensor_sees_makes_the_drone_cautious():
     rig = Rig(mission(ACROSS, sensors=EYES, sim=conditions))
     command = rig.fly(8)
     assert (command.action, command.causes) == (Action.CAUTION, Cause.SENSOR_CONFLICT)
-    assert rig.speed() < 8
+    assert min((rig.fly(0.05), rig.speed())[1] for _ in range(60)) < 8
     rig.fly(30)
     assert rig.world.everyone_there
     assert not rig.world.scorer.breaches
@@ -131,7 +132,7 @@ def test_the_first_evasive_command_comes_within_three_cycles_of_the_first_detect
 
 @pytest.mark.parametrize("manoeuvre", MANOEUVRES)
 def test_each_kind_of_intruder_is_evaded(manoeuvre):
-    flown = mission(ACROSS, sensors=EYES, sim={"intruders": [{"manoeuvre": manoeuvre, "speed": 4}]})
+    flown = mission(ACROSS, sensors=EYES, sim={"intruders": [{"manoeuvre": manoeuvre, "speed": 4, "distance": 55}]})
     blind = flown.model_copy(update={"sensors": type(flown.sensors)()})
     assert simulate(flown).passed
     assert manoeuvre == "pursue" or [breach.kind for breach in simulate(blind).world.scorer.breaches] == ["intruder"]

@@ -16,7 +16,7 @@ from volery.numeric.records import column
 from volery.policy.bundle import Bundle, load_bundle
 from volery.samples import Detection, Imu, Odometry, PointCloud, RangeScan, Sample, Vector
 from volery.stages.barrier import BarrierStage
-from volery.stages.estimate import EstimateStage
+from volery.stages.estimate import EstimateStage, Taker
 from volery.stages.formation import FormationStage
 from volery.stages.game import GameStage
 from volery.stages.mean_field import MeanFieldStage
@@ -46,7 +46,7 @@ class Pilot:
     def _assemble(self, mission: Mission, bundle: Bundle | None) -> None:
         self.drone = drone = Drone(mission, self.drone_id)
         self.track, self.scan = TrackStage(drone, bundle.intent if bundle else None), ScanStage(drone)
-        later = {Detection: self.track.take, PointCloud: self.scan.take, RangeScan: self.scan.take}
+        later: dict[type, Taker] = {Detection: self.track.take, PointCloud: self.scan.take, RangeScan: self.scan.take}
         self.estimate, self.peers, self.prior = EstimateStage(drone, later), PeersStage(drone), PriorStage(drone)
         self.mean_field, self.route = (
             MeanFieldStage(drone),

@@ -126,7 +126,7 @@ class Lookouts:
         )
         for drone, target, place in zip(drones.tolist(), found.tolist(), places.tolist(), strict=True):
             samples[drone].append(Detection(scene.stamps_s[drone], name, place, radii[target], _CONFIDENCE))  # type: ignore[arg-type]
-        for drone in np.repeat(np.arange(count), rng.poisson(conditions.false_alarms, count)):
+        for drone in np.repeat(np.arange(count), rng.poisson(conditions.false_alarms, count)).tolist():
             place = scene.positions[drone] + sensor.range * rng.uniform(-0.57, 0.57, 3)
             samples[drone].append(Detection(scene.stamps_s[drone], name, place, 1.0, _FALSE_CONFIDENCE))  # type: ignore[arg-type]
 

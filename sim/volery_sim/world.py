@@ -77,7 +77,9 @@ class World:
             truths = zip(
                 self._raw_sensors, stamps_s, vehicles.position, vehicles.velocities.swapaxes(0, 1), strict=True
             )
-            samples = [sensors.measure(time_s, *truth, step_s) for sensors, *truth in truths]
+            samples = [
+                sensors.measure(time_s, stamp_s, place, flown, step_s) for sensors, stamp_s, place, flown in truths
+            ]
         else:
             samples = [
                 [Odometry(*fix, navigation.sigma_m)] for fix in zip(stamps_s, positions, velocities, strict=True)

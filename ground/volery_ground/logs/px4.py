@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from pyulog import ULog
+from pyulog.exceptions import ULogException
 
 from volery.errors import InputError
 from volery.numeric.records import Array
@@ -45,11 +46,13 @@ def read_ulog(path: Path) -> Recording:
     try:
         with path.open("rb") as file, contextlib.redirect_stdout(io.StringIO()):  # it prints on meeting a cut
             log = ULog(file, _TOPICS)
-    except (TypeError, ValueError, KeyError, IndexError, NotImplementedError, struct.error) as error:
+    except (ULogException, TypeError, ValueError, KeyError, IndexError, NotImplementedError, struct.error) as error:
         raise InputError(
             f"{path}: this is not a ULog, or is cut before its data ({error}). Download it again."
         ) from None
-    topics = {name: {} for name in _TOPICS} | {each.name: each.data for each in log.data_list if each.multi_id == 0}
+    topics: dict[str, dict[str, Array]] = {name: {} for name in _TOPICS} | {
+        each.name: each.data for each in log.data_list if each.multi_id == 0
+    }
     delay_s = log.initial_parameters.get("EKF2_GPS_DELAY", _USUAL_GPS_DELAY_MS) / 1e3
     axes = [f"{name}[{axis}]" for name in ("accelerometer_m_s2", "gyro_rad") for axis in range(3)]
     time_s, w, x, y, z = _table(topics["vehicle_attitude"], "q[0]", "q[1]", "q[2]", "q[3]").T

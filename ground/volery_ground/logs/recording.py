@@ -1,6 +1,6 @@
 """What the estimator needs of a flight log, whichever autopilot wrote it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +15,16 @@ FULL_RATE_HZ = 20  # an IMU slower than this is no use for inertial navigation
 _BAROMETER_M, _HEADING_RAD = 0.5, 0.4
 
 
-def _rows(width: int) -> Array:
-    return field(default_factory=lambda: np.empty((0, width)))
-
-
 @dataclass
 class Recording:
     """Rows that each begin with a time in seconds, on the log's own clock. Vectors are north, east, down."""
 
     start_s: float
-    imu: Array = _rows(7)  # specific force and angular rate, in the body's forward, right, down
-    gps: Array = _rows(9)  # latitude, longitude, height, velocity, position sigma, velocity sigma
-    barometer: Array = _rows(2)
-    yaw: Array = _rows(2)  # the autopilot's, clockwise from north
-    autopilot: Array = _rows(4)  # its own estimate of the position, from its own origin
+    imu: Array  # specific force and angular rate, in the body's forward, right, down
+    gps: Array  # latitude, longitude, height, velocity, position sigma, velocity sigma
+    barometer: Array
+    yaw: Array  # the autopilot's, clockwise from north
+    autopilot: Array  # its own estimate of the position, from its own origin
 
     def require_sensors(self, path: Path) -> None:
         lacking = [name for name, rows in (("IMU samples", self.imu), ("GPS fixes in 3D", self.gps)) if len(rows) < 2]
@@ -44,10 +40,9 @@ class Recording:
     def gps_positions(self) -> Array:
         """East, north and up from the first fix."""
         latitude, longitude, height = self.gps[0, 1:4]
-        steps = f"+step +proj=cart +ellps=WGS84 +step +proj=topocentric +ellps=WGS84 +lat_0={latitude} +lon_0={longitude} +h_0={height}"
-        return np.column_stack(
-            Transformer.from_pipeline(f"+proj=pipeline {steps}").transform(*self.gps[:, [2, 1, 3]].T)
-        )
+        origin = f"+lat_0={latitude} +lon_0={longitude} +h_0={height}"
+        steps = f"+proj=pipeline +ellps=WGS84 +step +proj=cart +step +proj=topocentric {origin}"
+        return np.column_stack(Transformer.from_pipeline(steps).transform(*self.gps[:, [2, 1, 3]].T))
 
     def samples(self) -> list[RawSample]:
         """In order of time, counted from the log's start.

@@ -36,10 +36,11 @@ def write_page(
     folder: Path, title: str, verdict: str | None, rows: Rows, sections: dict[str, go.Figure | Rows]
 ) -> Path:
     path, badge = (folder / FILE_NAME).resolve(), f'<span class="{verdict}">{verdict.upper()}</span>' if verdict else ""
+    body = "".join(map(_section, sections, sections.values()))
     path.write_text(
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<link rel="icon" href="data:,"><style>{_STYLE}</style><script>{get_plotlyjs()}</script></head><body>'
-        f"<h1>{badge}{escape(title)}</h1>{_table(rows)}{''.join(map(_section, sections, sections.values()))}</body></html>",
+        f"<h1>{badge}{escape(title)}</h1>{_table(rows)}{body}</body></html>",
         encoding="utf-8",
     )
     return path

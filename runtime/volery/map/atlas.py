@@ -30,6 +30,8 @@ class Atlas:
         self.site = make_field(shapes, np.array([bounds.min, bounds.max], float))
         self.berths_m = [share * mission.safety.separation for share in BERTHS]
         self._spacing_m = 0.5 * mission.safety.separation
+        if mission.sensors.range:  # gaps that are found in flight get no lines of their own
+            self._spacing_m = min(self._spacing_m, mission.safety.clearance)
         self._stops = np.vstack(itineraries(mission))
         self._rehearsed = False
         self._paths: dict[bytes, Array | None] = {}
@@ -58,6 +60,13 @@ class Atlas:
             [grid.copy() for grid in self.grids],
         )
         return own
+
+    def unlearn(self, original: "Atlas") -> None:
+        """Go back to what the atlas that this was copied from knows."""
+        for own, known in zip(
+            (self.lattice.slack, *self.grids), (original.lattice.slack, *original.grids), strict=True
+        ):
+            own[:] = known
 
     def learn(self, shapes: Array) -> None:
         """Let searches know of shapes that were added to the field, or have grown."""

@@ -106,6 +106,19 @@ def slack(site: SiteField, start: Vec, end: Vec, limit: float) -> float:
 
 
 @kernel
+def has_slack(site: SiteField, start: Vec, end: Vec, needed: float) -> bool:
+    """Whether a segment has this much slack. It stops at the first shape that says no."""
+    cursor = ROOT
+    while cursor != DONE:
+        index, cursor = next_shape(site.boxes, cursor, start, end, max(needed, 0.0))
+        if index >= 0:
+            point, core = closest_approach(site.shapes[index], start, end)
+            if norm(point - core) - site.shapes[index].reach < needed:
+                return False
+    return True
+
+
+@kernel
 def bounds_slack(site: SiteField, point: Vec) -> float:
     below, above = point - vec(site.bounds[0]), vec(site.bounds[1]) - point
     return min(below.x, below.y, below.z, above.x, above.y, above.z)

@@ -136,7 +136,8 @@ def _sample_node(lattice: Lattice, shape: Shape, x: int, y: int, z: int, berth: 
         if here < 0.0 or to_x == sides[0] or to_y == sides[1] or to_z == sides[2]:
             continue
         onward = node_at(lattice, to_x, to_y, to_z)
-        if here - norm(onward - node) < berth:  # a thin shape may lie between the two nodes
+        length = norm(onward - node)
+        if here - length < berth and length > 1.1 * shape.reach:  # a thin shape may lie between the two nodes
             point, core = closest_approach(shape, node, onward)
             nearer = (x, y, z) if norm(point - node) <= norm(point - onward) else (to_x, to_y, to_z)
             lattice.slack[nearer] = min(lattice.slack[nearer], norm(point - core) - shape.reach)

@@ -23,6 +23,7 @@ CELLS = _SIDE * _SIDE * _LAYERS
 _WINDOW_RANGES = 2.5
 _SCANS_TO_CLEAR = 6  # in a row, with a beam through a box and none ending in its cell
 _SEEN_FOR_S = 10.0
+_GROWTH_TO_TELL = 0.25
 
 # A cell's leaf, with the bits of its three coordinates interleaved so that near cells share branches.
 _SPREAD = np.array([sum((value >> bit & 1) << 3 * bit for bit in range(_SIDE_BITS)) for value in range(_SIDE)])
@@ -32,6 +33,7 @@ class Cell(Record):
     key: int  # which cell of space it now stands for
     filled: bool
     queued: bool
+    growth_m: float  # since the planner was last told
     misses: int
     hit_s: float
     missed_s: float
@@ -92,27 +94,24 @@ def _set_leaf(site: SiteField, leaf: int, low: Vec, high: Vec, reach: float) -> 
 
 
 @kernel
-def queue_change(local: LocalMap, slot: int) -> None:
-    if not local.cells[slot].queued:
-        local.changed[0] += 1
-        local.cells[slot].queued, local.changed[local.changed[0]] = True, slot
-
-
-@kernel
 def add_point(site: SiteField, local: LocalMap, point: Vec, time_s: float) -> None:
     slot, key = _locate(point, local.cell_m, 0)
     cell, leaf = local.cells[slot], local.first_leaf + slot
-    low, high = point, point
+    low, high, growth_m = point, point, math.inf
     cell.hit_s, cell.misses = time_s, 0
     if cell.filled and cell.key == key:
         low, high = vec(site.shapes[leaf].low), vec(site.shapes[leaf].high)
-        if norm(into_box(point, low, high) - point) == 0.0:
+        growth_m = norm(into_box(point, low, high) - point)
+        if growth_m == 0.0:
             return
         low = Vec(min(low.x, point.x), min(low.y, point.y), min(low.z, point.z))
         high = Vec(max(high.x, point.x), max(high.y, point.y), max(high.z, point.z))
     cell.filled, cell.key = True, key
     _set_leaf(site, leaf, low, high, local.clearance_m)
-    queue_change(local, slot)
+    cell.growth_m += growth_m
+    if cell.growth_m > _GROWTH_TO_TELL * local.cell_m and not cell.queued:
+        local.changed[0] += 1
+        cell.growth_m, cell.queued, local.changed[local.changed[0]] = 0.0, True, slot
 
 
 @kernel

@@ -8,7 +8,7 @@ import math
 from typing import Annotated
 
 from volery.numeric.jit import kernel
-from volery.numeric.records import Array, Record, Table
+from volery.numeric.records import Array, Record, Table, Triple
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import clamp, put, vec
 
@@ -60,6 +60,7 @@ class Track(Record):
     turning: float
     swing: float
     is_threat: bool
+    dodge: Triple  # the side on which the drone has begun to pass it
     habits: Habits
 
 
@@ -67,6 +68,7 @@ class Track(Record):
 def begin(track: Track, time_s: float, position: Vec, sigma_m: float) -> None:
     track.time_s = track.born_s = track.judged_s = time_s
     track.hits, track.strain, track.aim, track.turning, track.swing, track.radius_m = 1, 0.0, 0.0, 0.0, 0.0, 0.0
+    put(track.dodge, Vec(0.0, 0.0, 0.0))
     track.habits.count, track.habits.noise_m = 0, sigma_m
     for entry in track.habits.trail:
         put(entry, position)

@@ -6,7 +6,7 @@ import numpy as np
 
 from volery.limits import PLAN_STEPS, Limits, map_margin_m
 from volery.map.atlas import Atlas
-from volery.map.field import SiteField, bounds_slack, nearest_shape, slack
+from volery.map.field import SiteField, bounds_slack, has_slack, nearest_shape, slack
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table, column, many
 from volery.numeric.vec_type import Vec
@@ -82,7 +82,7 @@ def can_see(site: SiteField, point: Vec, node: Node, room_m: float) -> bool:
     """Whether a straight line to the node keeps most of the slack that the path, or `room_m`, has."""
     needed_m = min(node.slack_m, room_m)
     needed_m = min(_SHORTCUT_SHARE * needed_m, needed_m - 1e-6)
-    return slack(site, point, vec(node.point), needed_m) >= needed_m
+    return has_slack(site, point, vec(node.point), needed_m)
 
 
 @kernel
@@ -126,7 +126,7 @@ def is_blocked(limits: Limits, site: SiteField, body: Body, course: Course, path
     needed_m = 0.5 * map_margin_m(limits, body.sigma_m)
     for index in range(course.target, min(course.target + _WATCHED_NODES, len(path) - 1)):
         least_m = min(needed_m, 0.5 * path[index].slack_m)
-        if slack(site, vec(path[index].point), vec(path[index + 1].point), least_m) < least_m:
+        if not has_slack(site, vec(path[index].point), vec(path[index + 1].point), least_m):
             return True
     return False
 

@@ -30,6 +30,8 @@ _MAX_DISTANCE_M, _MAX_SPEED = 1e8, 1e3
 _LATE, _STALE, _JUMP = Cause.LATE_CYCLE.value, Cause.STALE_STATE.value, Cause.ESTIMATE_JUMP.value
 _LOW_BATTERY, _NOT_IN_CONTROL = Cause.LOW_BATTERY.value, Cause.NOT_IN_CONTROL.value
 
+Taker = Callable[[Any, float], None]  # takes a sample and the time; raises ValueError or TypeError to drop it
+
 
 @kernel
 def lagged(
@@ -111,13 +113,13 @@ def _project(memory: Memory) -> int:
 class EstimateStage:
     """A ready navigation solution is used as it is. Raw sensors are fused only in its absence, never with it."""
 
-    def __init__(self, drone: Drone, others: Mapping[type, Callable[[Any, float], None]]) -> None:
+    def __init__(self, drone: Drone, others: Mapping[type, Taker]) -> None:
         """`others` says who takes each kind of sample that is for a later stage."""
         self._memory, self._min_battery = drone.memory, drone.mission.safety.min_battery
         self._most_sigma_m = _MOST_FUSED_SEPARATIONS * drone.mission.safety.separation
         self._fix, self.navigator = np.zeros(8), Navigator()
         self._status_causes, self._status_time_s, self._odometry_s, self._has_raw = 0, NEVER, NEVER, False
-        self._takers: dict[type, Callable[[Any, float], None]] = {
+        self._takers: dict[type, Taker] = {
             Odometry: self._take_odometry,
             VehicleStatus: self._take_status,
             **dict.fromkeys(get_args(RawSample), self._take_raw),
@@ -137,7 +139,7 @@ class EstimateStage:
             _correct(self._memory, self.navigator.fix)
         return causes | self._status_causes | _project(self._memory)
 
-    def _taker_of_subclass(self, sample: object) -> Callable[[Any, float], None]:
+    def _taker_of_subclass(self, sample: object) -> Taker:
         for kind, taker in self._takers.items():
             if isinstance(sample, kind):
                 return taker

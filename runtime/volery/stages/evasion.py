@@ -8,15 +8,16 @@ from volery.numeric.jit import kernel
 from volery.numeric.qp import Row
 from volery.numeric.records import Array, Record, Table
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import TINY, nearest_on_segment, norm, put, square_to, unit, vec
+from volery.numeric.vectors import TINY, clamp, nearest_on_segment, norm, put, square_to, unit, vec
 from volery.perception.evidence import HIGH_CONFLICT
 from volery.perception.forecast import forecast, habitual_offset
-from volery.perception.tracks import PURSUE, Track, sigma_ahead_m, velocity_of
+from volery.perception.tracks import AGILE, PURSUE, STEADY, Track, sigma_ahead_m, velocity_of
 from volery.stages.state import MAX_TRACKS, Body, Own
 
 _CONFLICT_BERTH = 1.3
 _BERTH_SHARE = 1.25  # of the distance that must be kept: the game aims this wide
 _MOST_DOUBT_CLEARANCES = 0.6
+_TRUSTED_SPEED_SIGMA, _UNKNOWN_SPEED_SHARE = 1.0, 0.5
 _URGENT_SHARE = 0.25  # of the thrust: a dodge that needs less is left to the game
 
 
@@ -66,26 +67,46 @@ def exposure(threats: Threats, step: int, before: Vec, after: Vec) -> float:
 
 
 @kernel
+def _dodge(limits: Limits, body: Body, track: Track) -> tuple[Vec, float, float]:
+    """The way out of an intruder's path, the thrust that makes it just miss, and the time left."""
+    age_s, doubt = body.time_s - track.time_s, math.sqrt(track.filters[STEADY].covariance[1, 1])
+    trust = 1.0 / (1.0 + (doubt / _TRUSTED_SPEED_SIGMA) ** 4)
+    theirs = velocity_of(track) * trust
+    offset = vec(body.lead) - vec(track.filters[AGILE].state[0]) - theirs * (age_s + limits.lag_s)
+    # Until its velocity is known, take it to be coming this way.
+    closing = (
+        vec(body.lead_velocity) - theirs - unit(offset) * (_UNKNOWN_SPEED_SHARE * limits.top_speed * (1.0 - trust))
+    )
+    when_s = -(offset @ closing) / max(closing @ closing, TINY)
+    needed_m = _needed_m(limits, body, track, age_s + clamp(when_s, 0.0, 1.0))
+    soonest_s = math.sqrt(0.1 * needed_m / limits.thrust)
+    if when_s <= soonest_s:
+        return unit(offset), 2.0 * (needed_m - norm(offset)) / soonest_s**2, soonest_s
+    # Noise alone must not change the side: half a dodge each way is no dodge.
+    miss, heading = offset + closing * when_s, unit(closing)
+    side = miss + vec(track.dodge) * (3.0 * sigma_ahead_m(track, age_s + when_s))
+    side -= heading * (side @ heading)
+    away = unit(side) if norm(side) > 1e-3 * needed_m else square_to(heading)
+    thrust = 2.0 * (needed_m - miss @ away) / when_s**2
+    put(track.dodge, away * (thrust > _URGENT_SHARE * limits.thrust))
+    slowing = heading * min(needed_m / norm(offset), 0.35)  # which buys time
+    return unit(away - slowing), thrust, when_s
+
+
+@kernel
 def add_dodges(own: Own, rows: Table[Row], count: int) -> int:
     """Add a row for each intruder that would pass too near, and soon: the sideways thrust that makes it miss."""
-    limits, body = own.limits, own.body
+    limits = own.limits
     for index in range(own.track_count):
         track = own.tracks[index]
-        if not track.is_threat or track.existence < 0.5 or count == len(rows):
+        believed = track.existence >= (0.5 if track.hits > 1 else 0.8)
+        if not (track.is_threat and believed) or count == len(rows):
             continue
-        age_s, theirs = body.time_s - track.time_s, velocity_of(track)
-        offset = vec(body.lead) - forecast(track, age_s + limits.lag_s, vec(body.position), habitual_offset(track))
-        closing = vec(body.lead_velocity) - theirs
-        when_s = max(-(offset @ closing) / max(closing @ closing, TINY), 0.0)
-        miss, needed_m = offset + closing * when_s, _needed_m(limits, body, track, age_s + min(when_s, 1.0))
-        away = unit(miss) if norm(miss) > 1e-3 * needed_m else square_to(unit(closing))
-        when_s = max(when_s, math.sqrt(0.1 * needed_m / limits.thrust))
-        thrust = 2.0 * (needed_m - norm(miss)) / when_s**2
+        away, thrust, when_s = _dodge(limits, own.body, track)
         # It binds when a dodge is urgent, or when a turn towards the intruder would soon make one so.
-        if thrust > _URGENT_SHARE * limits.thrust or (
-            thrust > -limits.thrust and limits.thrust * when_s**2 < 4.0 * needed_m
-        ):
+        imminent = limits.thrust * when_s**2 < 4.0 * (limits.clearance_m + track.radius_m)
+        if thrust > _URGENT_SHARE * limits.thrust or (imminent and thrust > -limits.thrust):
             put(rows[count].normal, -away)
-            rows[count].limit = -min(1.3 * thrust, 0.95 * limits.thrust)
+            rows[count].limit = -min(1.3 * thrust, 0.98 * limits.thrust)
             count += 1
     return count

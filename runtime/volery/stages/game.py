@@ -116,7 +116,9 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
     if on_station or intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
         held.until_s = -math.inf
         return
-    stake = intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s)
+    stake = max(
+        intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s), now.utility.least_stake
+    )
     lean = _convention(now, own, direct)
     habit_s = now.utility.habit * limits.plan_step_s
     best, best_duration_s = direct, -math.inf

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from volery.limits import map_margin_m, stopping_speed
+from volery.map.atlas import atlas_of
 from volery.map.field import SiteField
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
@@ -100,6 +101,11 @@ class ScanStage:
         while self._samples:
             _map_beams(drone.memory, drone.peers, drone.order, drone.site, local, *self._samples.pop(0))
         _limit_speed(drone.memory, local)
+        if drone.course.no_path and not local.changed[0]:  # the planner may be remembering things that have gone
+            drone.course.no_path = False
+            drone.atlas.unlearn(atlas_of(drone.mission))
+            filled = np.flatnonzero(np.asarray(local.cells)["filled"])
+            local.changed[: len(filled) + 1], np.asarray(local.cells)["queued"][filled] = [len(filled), *filled], True
         if waiting := int(local.changed[0]):
             local.changed[0] = max(waiting - _LEARNED_A_CYCLE, 0)
             slots = local.changed[local.changed[0] + 1 : waiting + 1]
