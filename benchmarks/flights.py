@@ -30,6 +30,18 @@ def row(name: str, result: Summary) -> str:
     return "| " + " | ".join(map(str, cells)) + " |"
 
 
+def late_deaths(first_seed: int) -> None:
+    """outage-dead with the radios dying at other moments, some of which trap a drone or block its goal."""
+    mission = load_mission(FOLDER / "outage-dead.yaml")
+    for start_s in range(4, 10):
+        faults = tuple(fault.model_copy(update={"start": start_s}) for fault in mission.sim.faults)
+        moved = mission.model_copy(update={"sim": mission.sim.model_copy(update={"faults": faults})})
+        print(
+            row(f"outage-dead at {start_s} s", digest(list(fly_seeds(moved, range(first_seed, first_seed + 20))))),
+            flush=True,
+        )
+
+
 def main(*names: str, runs: int = 30, first_seed: int = 50_000) -> None:
     """Give scenario names, or the start of them, to fly only those. No weight was tuned on these seeds."""
     print("| Scenario | Passed | Arrived | Breaches | Closest pair (m) | Travel (s) | Slowdown | Formation (m) |")
@@ -41,6 +53,8 @@ def main(*names: str, runs: int = 30, first_seed: int = 50_000) -> None:
             result = digest(list(fly_seeds(load_mission(path), seeds)))
             print(row(path.stem, result), *result["failed_seeds"], flush=True)
             failures += len(result["failed_seeds"])
+    if "late-deaths".startswith(names or ""):
+        late_deaths(first_seed)
     sys.exit(1 if failures else 0)
 
 

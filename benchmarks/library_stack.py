@@ -45,6 +45,7 @@ class LibraryStack:
         )
 
     def step(self, now_s: float, samples: list[Sample], packets: list[bytes]) -> np.ndarray:
+        """One predict and one update a cycle, on the newest fix."""
         for sample in samples:
             if isinstance(sample, Odometry | Gps):
                 self._fix = np.asarray(sample.position), np.asarray(sample.velocity)

@@ -10,7 +10,7 @@ import numpy as np
 
 from library_stack import LibraryStack
 from volery import Pilot, load_bundle, load_mission
-from volery.profiling import percentiles_us, time_cycles
+from volery.profiling import percentiles_us, profile, time_cycles
 from volery_sim.load import RATE_HZ, Load, record_load
 from volery_sim.simulate import simulate
 
@@ -50,14 +50,29 @@ def beside_the_stack(load: Load) -> None:
         )
 
 
+def by_stage(busy: Load) -> None:
+    for name, load in (("odometry alone", record_load(29, SECONDS, perception=False)), ("full perception", busy)):
+        result = profile(Pilot(load.mission, load.drone_id), load.cycles, None)
+        stages = ", ".join(
+            f"{stage} {figures['p50']} ({figures['p99']})" for stage, figures in result["stages_us"].items()
+        )
+        print(
+            f"{name}, p50 (p99) in us: {stages}; cycle {result['cycle_us']['p50']} ({result['cycle_us']['p99']})",
+            flush=True,
+        )
+
+
 def scaling(busy: Load) -> None:
     def median_us(load: Load) -> float:
         return median(pilot_us(load, None)["p50"] for _ in range(REPEATS))
 
     alone, crowded = median_us(record_load(0, SECONDS)), median_us(busy)
     print(f"no peers {alone:.0f} us, 29 peers {crowded:.0f} us: {(crowded - alone) / 29:.2f} us a peer", flush=True)
-    hundred, thousand = (median_us(record_load(count - 1, 4)) for count in (100, 1000))
-    print(f"100 drones {hundred:.0f} us, 1,000 drones {thousand:.0f} us: {thousand / hundred - 1:+.0%}", flush=True)
+    hundred, thousand = (median_us(record_load(count - 1, 4, perception=False)) for count in (100, 1000))
+    print(
+        f"on odometry, 100 drones {hundred:.0f} us, 1,000 drones {thousand:.0f} us: {thousand / hundred - 1:+.0%}",
+        flush=True,
+    )
 
 
 def start_up() -> None:
@@ -82,6 +97,7 @@ def simulation() -> None:
 if __name__ == "__main__":
     busy = record_load(29, SECONDS)
     beside_the_stack(busy)
+    by_stage(busy)
     scaling(busy)
     start_up()
     simulation()

@@ -50,9 +50,8 @@ def read_ulog(path: Path) -> Recording:
         raise InputError(
             f"{path}: this is not a ULog, or is cut before its data ({error}). Download it again."
         ) from None
-    topics: dict[str, dict[str, Array]] = {name: {} for name in _TOPICS} | {
-        each.name: each.data for each in log.data_list if each.multi_id == 0
-    }
+    topics: dict[str, dict[str, Array]] = {name: {} for name in _TOPICS}
+    topics |= {each.name: each.data for each in log.data_list if each.multi_id == 0}
     delay_s = log.initial_parameters.get("EKF2_GPS_DELAY", _USUAL_GPS_DELAY_MS) / 1e3
     axes = [f"{name}[{axis}]" for name in ("accelerometer_m_s2", "gyro_rad") for axis in range(3)]
     time_s, w, x, y, z = _table(topics["vehicle_attitude"], "q[0]", "q[1]", "q[2]", "q[3]").T

@@ -65,6 +65,8 @@ def _propose(now: Situation, own: Own, direct: Vec, lean: Vec, trial: int) -> tu
     jitter, luck, any_s = in_ball(dice), uniform(dice), horizon_s * (0.05 + 0.6 * uniform(dice))
     if trial == 0:
         return vec(MOVES[advice.move]) * top, any_s
+    if held_s <= 0.0 and jitter @ lean < 0.0:  # a first swerve goes the conventional way; later ones may go any
+        jitter = -jitter
     if trial % 2 and held_s > 0.0:  # refine the manoeuvre that is held
         scale = 0.03 + 0.4 * luck * luck
         stretch = 1.0 + scale * (4.0 * uniform(dice) - 2.0)
@@ -116,9 +118,7 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
     if on_station or intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
         held.until_s = -math.inf
         return
-    stake = max(
-        intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s), now.utility.least_stake
-    )
+    stake = intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s)
     lean = _convention(now, own, direct)
     habit_s = now.utility.habit * limits.plan_step_s
     best, best_duration_s = direct, -math.inf

@@ -22,7 +22,6 @@ class Utility(Record):
     flow: float  # for moving with the density flow,
     advice: float  # and for making the route layer's move
     crowd: float  # the nearness, in plan steps, at which those bonuses are half paid
-    least_stake: float  # and the share that is paid for any conflict at all
     habit: float  # plan steps that a manoeuvre must save to replace the one that peers have been told of
     stretch: float  # plan steps of travel added to each stopping segment, to cover the time between steps
 
@@ -31,8 +30,8 @@ def open_utility() -> Utility:
     """For open air, where it pays to keep moving and to spread out early."""
     return one(
         Utility,
-        nearness=10.0,
-        discount=0.5,
+        nearness=8.0,
+        discount=0.65,
         berth=0.3,
         age_share=0.48,
         courtesy=0.25,
@@ -45,7 +44,6 @@ def open_utility() -> Utility:
         flow=0.094,
         advice=0.1,
         crowd=2.6,
-        least_stake=0.1,
         habit=0.85,
         stretch=0.11,
     )
