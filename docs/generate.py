@@ -12,6 +12,7 @@ from volery.mission import Mission
 from volery_trainer.recipe import Recipe
 
 FOLDER = Path(__file__).parent
+_DESCRIBED_ELSEWHERE = ("test_world", "camera", "unmapped")
 
 
 def key_rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
@@ -22,9 +23,9 @@ def key_rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
                 "required" if field.is_required() else "" if inner or field.default in (None, (), "") else field.default
             )
             yield f"| `{prefix}{name}` | {str(default).lower()} | {' '.join(field.description.split())} |"
-        for each in inner if name != "test_world" else ():
+        for each in inner if name not in _DESCRIBED_ELSEWHERE else ():
             listed = "[]" if "tuple" in str(field.annotation) else ""
-            kind = f"({each.__name__.lower()})" if len(inner) > 1 else ""
+            kind = f"<{each.__name__.lower()}>" if len(inner) > 1 else ""
             yield from key_rows(each, f"{prefix}{name}{listed}{kind}.")
 
 

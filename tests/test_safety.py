@@ -69,7 +69,7 @@ def test_everyone_arrives_with_no_breach_in_each_benchmark(name):
     assert (summary["breaches"], summary["arrived"]) == (0, summary["drones"] - summary["without_radio"])
 
 
-@pytest.mark.parametrize("name", ["field", "room", "survey"])
+@pytest.mark.parametrize("name", ["field", "room", "survey", "blind"])
 def test_the_example_missions_pass(name):
     assert simulate(load_mission(ROOT / f"configs/missions/{name}.yaml")).passed
 

@@ -141,7 +141,7 @@ class Lookouts:
             )
 
     def look(self, time_s: float, scene: Scene, samples: list[list[Sample]]) -> None:
-        """Add to each drone's samples. What it sees is placed by its own estimate, and so shares its error."""
+        """Add to each drone's samples. What it sees is placed with the error of its navigation solution."""
         sensors = self._mission.sensors
         for name, sensor in (("radar", sensors.radar), ("camera", sensors.camera)):
             if sensor and (spoilt := self._is_due(name, sensor.rate_hz, time_s)):

@@ -14,7 +14,7 @@ from volery_sim.flight import Flight
 
 MOST_DRAWN_SHAPES, _MOST_EVENTS = 20_000, 200
 _MOST_PATH_POINTS, _MOST_CHART_POINTS, _MOST_NAMED_PATHS = 60_000, 3000, 100
-_LAYOUT = {"template": "plotly_white", "margin": {"l": 60, "r": 20, "t": 10, "b": 45}}
+_LAYOUT = {"template": "plotly_white", "legend": {"y": 0.88}, "margin": {"l": 60, "r": 20, "t": 10, "b": 45}}
 
 
 def _axes(points: Array) -> dict[str, Array]:

@@ -41,4 +41,4 @@ def fusion_figure(recording: Recording, estimate: Estimate, withheld_s: tuple[fl
     if withheld_s:
         figure.add_vrect(*withheld_s, fillcolor="#dc2626", opacity=0.1, line_width=0)
     figure.update_xaxes(title="time (s)", row=4, col=1)
-    return figure.update_layout(template="plotly_white", height=800, margin={"t": 10})
+    return figure.update_layout(template="plotly_white", height=800, margin={"t": 10}, legend={"y": 0.95})

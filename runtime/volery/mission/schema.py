@@ -80,7 +80,7 @@ class Sensors(Section):
     radar: Detector | None = None
     """Detections are tracked without this too, as if from 80 m with 0.5 m of error."""
     camera: Detector | None = None
-    """Likewise, 50 m and 0.3 m."""
+    """It has the keys of `radar`. Without it, 50 m and 0.3 m."""
     range: RangeSensor | None = None
     """A lidar or depth camera. Without it, space that is not on the map is free, and scans are not read."""
 

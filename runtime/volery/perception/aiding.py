@@ -45,6 +45,7 @@ class Aided(Record):
     imu_s: float
     imu_step_s: float  # the least of late
     refusals: int  # of positions and velocities, in a row
+    height_refusals: int
     mixed_s: float
     placed_s: float  # when a position was last accepted
     outliers: int
@@ -151,6 +152,13 @@ def _doubt_motion(bank: Bank) -> None:
 
 
 @kernel
+def _doubt_height(bank: Bank, gap_m: float) -> None:
+    for model in range(MODELS):
+        for state, share in ((POSITION + 2, 0.5), (VELOCITY + 2, 0.25), (BARO_BIAS, 0.25)):
+            bank.covariances[model, state, state] += (share * gap_m) ** 2
+
+
+@kernel
 def correct(aided: Aided, reading: Reading) -> None:
     bank, kind = aided.inertial.bank, reading.kind
     if not aided.started and kind not in (GPS, VISION_FIX):
@@ -167,8 +175,13 @@ def correct(aided: Aided, reading: Reading) -> None:
     else:
         taken = _take_position(aided, reading)
     aided.outliers += not taken
-    if kind not in (HEADING, BAROMETER):
+    if kind == BAROMETER:
+        aided.height_refusals = 0 if taken else aided.height_refusals + 1
+    elif kind != HEADING:
         aided.refusals = 0 if taken else aided.refusals + 1
+    if aided.height_refusals >= 3 * _MOST_REFUSALS:  # either it or the filter has slipped: let the rest decide
+        aided.height_refusals = 0
+        _doubt_height(bank, reading.first[0] - mean_of(bank, POSITION + 2) - mean_of(bank, BARO_BIAS))
     if aided.refusals >= _MOST_REFUSALS:  # every sensor disagrees: most likely the IMU has misled the filter
         _doubt_motion(bank)
     reweigh(bank)
