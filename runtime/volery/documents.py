@@ -55,10 +55,11 @@ class Document:
             root = yaml.compose(text, yaml.CSafeLoader)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
-            where = f"{path}:{mark.line + 1}" if mark else str(path)
-            problem = getattr(error, "problem", None) or error
+            number = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
+            line = "".join(text.splitlines()[number : number + 1])[:80]
             raise InputError(
-                f"{where}: this is not valid YAML ({problem}). Check the brackets, and indent with spaces."
+                f"{path}:{number + 1}: this is not valid YAML ({getattr(error, 'problem', None) or 'a control character'}), "
+                f"at {line!a}. Check the brackets, and use plain spaces: no tabs and no no-break spaces."
             ) from None
         self.data = None if root is None else self._plain(root, ())
         if not isinstance(self.data, dict):

@@ -77,6 +77,7 @@ class Atlas:
         if not self._rehearsed:
             self._rehearsed = True
             self._search(self._stops[0], self._stops[0])
+            block_voxels(self.grids[0], np.empty((0, 3)))
 
     def name_of(self, index: int) -> str:
         """The mission's key for a shape."""

@@ -52,13 +52,12 @@ class Aided(Record):
 
 
 @kernel
-def _variance(sigma: float, model: int, axis: int, is_gps: bool) -> float:
-    return (
-        sigma
-        * sigma
-        * (_JAMMED_VARIANCE if is_gps and model == JAMMED else 1.0)
-        * (_HEIGHT_VARIANCE if is_gps and axis == 2 else 1.0)
-    )
+def _term(model: int, axis: int, bias: int, sigma: float, is_gps: bool) -> tuple[int, float]:
+    """The bias state and the variance of one axis of a measurement, under one model."""
+    variance = sigma * sigma
+    if is_gps:
+        variance *= (_JAMMED_VARIANCE if model == JAMMED else 1.0) * (_HEIGHT_VARIANCE if axis == 2 else 1.0)
+    return bias if bias == UNUSED else bias + axis, variance
 
 
 @kernel
@@ -68,29 +67,15 @@ def _take(bank: Bank, state: int, bias: int, values: Array, sigma: float, is_gps
     for model in range(MODELS):
         square = 0.0
         for axis, value in enumerate(values):
-            gap, spread = innovation(
-                bank,
-                model,
-                state + axis,
-                bias if bias == UNUSED else bias + axis,
-                value,
-                _variance(sigma, model, axis, is_gps),
-            )
+            offset, variance = _term(model, axis, bias, sigma, is_gps)
+            gap, spread = innovation(bank, model, state + axis, offset, value, variance)
             square += gap * gap / spread
         least = min(least, square)
-    if not least <= _GATE:
-        return False
-    for model in range(MODELS):
+    for model in range(MODELS if least <= _GATE else 0):
         for axis, value in enumerate(values):
-            observe(
-                bank,
-                model,
-                state + axis,
-                bias if bias == UNUSED else bias + axis,
-                value,
-                _variance(sigma, model, axis, is_gps),
-            )
-    return True
+            offset, variance = _term(model, axis, bias, sigma, is_gps)
+            observe(bank, model, state + axis, offset, value, variance)
+    return least <= _GATE
 
 
 @kernel

@@ -43,3 +43,9 @@ def landing_path(drone: Drone) -> Array:
         ) > 0:
             return np.array([here, top, floor])
     return np.array([here, here])
+
+
+def rehearse_diversions(drone: Drone) -> None:
+    """Load their kernels before the flight."""
+    reach_axis(drone.limits, drone.peers[0])
+    landing_path(drone)

@@ -17,7 +17,7 @@ from volery.numeric.vectors import clamp, norm, put, vec
 from volery.route.observation import MOVE_COUNT, MOVES, SENSING_RADIUS
 from volery.route.prior import extract_prior
 from volery.stages.course import AT_END, OFF_PATH, STALLED, TRESPASSING, follow, is_blocked, make_path
-from volery.stages.diversions import immovable_peers, landing_path
+from volery.stages.diversions import immovable_peers, landing_path, rehearse_diversions
 from volery.stages.state import Drone, Memory, Node
 
 EXPANSIONS_A_CYCLE = 2000
@@ -72,6 +72,7 @@ class PriorStage:
                 )
             self._legs.append(corners)
         drone.atlas.rehearse()
+        rehearse_diversions(drone)
         self._search: PathSearch | None = None
         self._action, self._replanned_s, self._detour, self._no_path = Action.FLY, -math.inf, False, False
         self._next_leg()
