@@ -218,3 +218,8 @@ def test_a_file_that_is_no_log_is_refused(cli, tmp_path, name):
     (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(3000))
     status, out, err = cli("fuse", name)
     assert (status, out, name in err) == (2, "", True)
+
+
+def test_a_lasting_gps_offset_with_no_second_source_shows_in_the_sigma():
+    estimate = fuse_samples(samples_of({"sensor": "gps", "kind": "offset", "start": 20}, {"sensor": "vision"}))
+    assert np.interp(24, estimate.time_s, estimate.sigma_m) > 2 * np.interp(19, estimate.time_s, estimate.sigma_m)

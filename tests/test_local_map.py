@@ -55,8 +55,13 @@ def test_unseen_space_limits_the_speed():
     def top_speed(flown):
         return np.asarray(simulate(flown).world.scorer.scores)["top_speed"][0]
 
-    assert top_speed(with_lidar(time_limit=5, sensor_faults=[{"sensor": "range"}])) < 0.3
     assert 2 < top_speed(with_lidar(range_m=6, time_limit=5)) < 4.5 < 7 < top_speed(with_lidar(time_limit=5))
+
+
+def test_a_dead_range_sensor_stops_the_drone_short_of_what_it_never_saw():
+    flight = simulate(with_lidar(box((5, -30, 0), (6, 30, 30)), sensor_faults=[{"sensor": "range", "start": 1}]))
+    assert flight.world.vehicles.position[0, 0] < -8
+    assert flight.summary()["failsafe_cycles"]["unseen_space"] > 2000
 
 
 def test_what_has_moved_away_is_cleared_and_the_map_rolls_on():

@@ -182,3 +182,29 @@ def test_a_bad_detection_is_dropped_and_counted(change):
     )
     hover(pilot, 0.0, samples=[Detection(**fields | change)])
     assert (pilot.dropped, len(tracks_of(pilot))) == ({"bad_sample": 1}, 0)
+
+
+@pytest.mark.parametrize(
+    ("late_s", "every", "posts"), [(0.8, 2, 0), (0.0, 20, 0), (0.0, 2, 80)], ids=["late", "1 Hz", "clutter"]
+)
+def test_an_undeclared_radar_that_is_late_slow_or_cluttered_still_saves_the_drone(late_s, every, posts):
+    rig = Rig(mission(ACROSS))
+    clutter = [(4 * (index // 2) - 80, 30 * (-1) ** index, 30) for index in range(posts)]
+
+    def seeing(index, fix):
+        places = [*clutter, (90 - 5 * (rig.world.time_s - late_s), 0, 30)] * (rig.world.cycle % every == 0)
+        near = [place for place in places if np.linalg.norm(place - fix.position) < 80]
+        return [fix, *(Detection(fix.time_s - late_s, "radar", place, 1.0, 0.9) for place in near)]
+
+    gaps_m = [
+        (rig.fly(0.05, seeing), np.linalg.norm(rig.position - (90 - 5 * rig.world.time_s, 0, 30)))[1]
+        for _ in range(400)
+    ]
+    assert min(gaps_m) > 1 + 5
+
+
+def test_indoors_an_intruder_beside_a_peer_is_not_taken_for_it():
+    small = {"safety": {"separation": 0.3, "clearance": 0.3}, "vehicle": {"max_speed": 1}}
+    rig = Rig(mission(((0, 0, 1), (0, 0, 1)), ((2, 0.8, 1), (2, 0.8, 1)), **small))
+    rig.fly(1, lambda index, fix: [fix, Detection(fix.time_s, "radar", (2, 0, 1), 0.05, 0.9)])
+    assert len(tracks_of(rig.pilots[0])) == 1

@@ -57,9 +57,10 @@ class Document:
             mark = getattr(error, "problem_mark", None)
             number = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
             line = "".join(text.splitlines()[number : number + 1])[:80]
+            problem = getattr(error, "problem", None) or "a control character"
             raise InputError(
-                f"{path}:{number + 1}: this is not valid YAML ({getattr(error, 'problem', None) or 'a control character'}), "
-                f"at {line!a}. Check the brackets, and use plain spaces: no tabs and no no-break spaces."
+                f"{path}:{number + 1}: this is not valid YAML ({problem}), at {line!a}. "
+                "Check the brackets, and use plain spaces: no tabs and no no-break spaces."
             ) from None
         self.data = None if root is None else self._plain(root, ())
         if not isinstance(self.data, dict):

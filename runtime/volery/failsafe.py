@@ -30,6 +30,7 @@ class Cause(IntFlag):
     NOT_IN_CONTROL = 256
     SENSOR_CONFLICT = 512
     ESTIMATE_JUMP = 1024
+    UNSEEN_SPACE = 2048
 
 
 class Rule(NamedTuple):
@@ -41,6 +42,7 @@ class Rule(NamedTuple):
 RULES = {
     Cause.STUCK: Rule(Action.FLY, 0.0, "No progress towards the goal. The drone replans"),
     Cause.CONTRADICTION: Rule(Action.FLY, 0.0, "No command met every constraint, so the barrier braked"),
+    Cause.UNSEEN_SPACE: Rule(Action.FLY, 0.0, "The range sensor has not seen the way ahead, so the drone waits"),
     Cause.POLICY_FAULT: Rule(Action.CLASSICAL, 1.0, "A network raised an error, or gave NaN or infinity"),
     Cause.SENSOR_CONFLICT: Rule(Action.CAUTION, 0.5, "Radar and camera contradict each other about a threat"),
     Cause.ESTIMATE_JUMP: Rule(

@@ -76,7 +76,7 @@ class Pilot:
             self.peers.begin(now_s)
         causes |= self.peers.run(now_s, packets)
         causes |= self.track.run()
-        self.scan.run()
+        causes |= self.scan.run()
         causes |= self.prior.run(failsafe.action)
         self.mean_field.run()
         causes |= self.route.run(Cause.POLICY_FAULT in failsafe.causes)

@@ -39,6 +39,11 @@ def fuse(log: Path, /, *, drop_gps: str | None = None, out: Path | None = None, 
     withheld_s, recording = _window(drop_gps) if drop_gps else None, read_log(log)
     start_s, end_s = withheld_s or (math.inf, math.inf)
     samples = [each for each in recording.samples() if not (isinstance(each, Gps) and start_s <= each.time_s <= end_s)]
+    if withheld_s and not any(start_s <= time_s <= end_s for time_s in recording.gps[:, 0] - recording.start_s):
+        first_s, last_s = recording.gps[[0, -1], 0] - recording.start_s
+        raise InputError(
+            f"--drop-gps {drop_gps}: {log} has no fix then. Its fixes run from {first_s:.0f} to {last_s:.0f} s."
+        )
     estimate = fuse_samples(samples) if samples else None
     if estimate is None or not len(estimate.time_s):
         raise InputError(f"{log}: no GPS fix is left to start from. Withhold less, or use a longer log.")

@@ -29,9 +29,8 @@ class Recording:
     def require_sensors(self, path: Path) -> None:
         lacking = [name for name, rows in (("IMU samples", self.imu), ("GPS fixes in 3D", self.gps)) if len(rows) < 2]
         if lacking:
-            raise InputError(
-                f"{path}: the log has no {' and no '.join(lacking)}, which the estimator needs. Turn their logging on."
-            )
+            mend = "Check that the file is whole, and that they are logged."
+            raise InputError(f"{path}: the log has no {' and no '.join(lacking)}, which the estimator needs. {mend}")
 
     @property
     def imu_rate_hz(self) -> float:

@@ -78,9 +78,10 @@ class RangeSensor(Section):
 
 class Sensors(Section):
     radar: Detector | None = None
-    """Detections are tracked without this too, as if from 80 m with 0.5 m of error."""
+    """Detections are tracked without this too, as if from 80 m at 1 Hz or more, with an error of 0.5 m or a tenth
+    of the clearance, whichever is less."""
     camera: Detector | None = None
-    """It has the keys of `radar`. Without it, 50 m and 0.3 m."""
+    """It has the keys of `radar`. Without it, 50 m and 0.6 of that error."""
     range: RangeSensor | None = None
     """A lidar or depth camera. Without it, space that is not on the map is free, and scans are not read."""
 

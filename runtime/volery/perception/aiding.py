@@ -4,6 +4,7 @@ import math
 
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Triple
+from volery.numeric.vectors import norm, put, vec
 from volery.perception.imm import MODELS, UNUSED, Bank, innovation, mean_of, mix, observe, reweigh
 from volery.perception.inertial import (
     BARO_BIAS,
@@ -15,6 +16,7 @@ from volery.perception.inertial import (
     Inertial,
     align,
     fold_tilt,
+    mean_vector,
     restart,
 )
 
@@ -48,6 +50,9 @@ class Aided(Record):
     height_refusals: int
     mixed_s: float
     placed_s: float  # when a position was last accepted
+    vision_s: float
+    gps_gap: Triple  # how far GPS has lately been from the estimate
+    dispute_m: float  # the part of that which its noise cannot explain
     outliers: int
 
 
@@ -104,6 +109,11 @@ def _take_position(aided: Aided, reading: Reading) -> bool:
         _start(aided, reading)
         taken = _take(bank, POSITION, bias, reading.first, reading.sigma, is_gps)
     aided.placed_s = reading.time_s if taken else aided.placed_s
+    aided.vision_s = reading.time_s if taken and not is_gps else aided.vision_s
+    if is_gps:
+        gap = vec(reading.first) - mean_vector(bank, POSITION)
+        put(aided.gps_gap, vec(aided.gps_gap) + (gap - vec(aided.gps_gap)) * 0.15)
+        aided.dispute_m = max(norm(vec(aided.gps_gap)) - 4.0 * reading.sigma, 0.0)
     return (not is_gps or _take(bank, VELOCITY, UNUSED, reading.second, reading.second_sigma, True)) and taken
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
+from volery.limits import SIGMAS
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, many
 from volery.numeric.vec_type import Vec
@@ -31,9 +32,10 @@ from volery.perception.inertial import (
 from volery.samples import Barometer, Gps, Heading, Imu, RawSample, VisionFix
 
 LATENCY_S = 0.3
-QUEUE = 1024  # samples within LATENCY_S
+QUEUE, _KEPT_FOR_AIDS = 4096, 256  # samples within LATENCY_S; an IMU cannot crowd out the rest
 _IMU_GAP_S = 0.15  # past this, a sample says nothing of the time since the last
 _REALIGN_AFTER_S = 1.0
+_SECOND_OPINION_S = 1.0
 _EARLY_S = 0.1
 _MOST_FORCE, _MOST_RATE, _MOST_VALUE = 1e3, 1e2, 1e8
 
@@ -52,7 +54,11 @@ def _enqueue(queues: Table[Queue], kind: int, row: Array, now_s: float) -> bool:
         sane = norm(first) < _MOST_FORCE and norm(second) < _MOST_RATE
     else:
         sane = norm(first) + norm(second) < _MOST_VALUE and 0.0 < row[7] < _MOST_VALUE and 0.0 < row[8] < _MOST_VALUE
-    if not (sane and queue.aided.inertial.time_s <= time_s <= now_s + _EARLY_S and queue.count < QUEUE):
+    if not (
+        sane
+        and queue.aided.inertial.time_s <= time_s <= now_s + _EARLY_S
+        and queue.count < QUEUE - _KEPT_FOR_AIDS * (kind == IMU)
+    ):
         return False
     slot = queue.count
     while slot > 0 and queue.readings[slot - 1].time_s >= time_s:
@@ -135,6 +141,8 @@ def _solve(queues: Table[Queue], now_s: float, fix: Array) -> bool:
     for axis in range(3):
         drift_m = math.sqrt(variance_of(bank, VELOCITY + axis)) * ahead_s
         sigma_m = max(sigma_m, math.sqrt(variance_of(bank, POSITION + axis)) + drift_m)
+    if state.time_s - queue.aided.vision_s > _SECOND_OPINION_S:  # GPS alone cannot say which of two places is true
+        sigma_m += queue.aided.dispute_m / SIGMAS
     fix[0], fix[1] = now_s, sigma_m
     put(fix[2:], position + velocity * (now_s - time_s))
     put(fix[5:], velocity)
@@ -145,7 +153,7 @@ class Navigator:
     def __init__(self) -> None:
         self._queues, self._row = many(Queue, 1), np.zeros(9)
         self.aided = self._queues[0].aided
-        self.aided.inertial.time_s = self.aided.imu_s = -math.inf
+        self.aided.inertial.time_s = self.aided.imu_s = self.aided.vision_s = -math.inf
         self.aided.imu_step_s = _IMU_GAP_S
         self.aided.inertial.attitude[:] = np.eye(3)
         self.fix = np.zeros(8)

@@ -51,6 +51,7 @@ class Track(Record):
     strain: float  # how badly the steady filter has lately fitted, from 0 to 1
     radius_m: float
     seen_s: Annotated[Array, "f8", len(SENSORS)]
+    told_s: Annotated[Array, "f8", len(SENSORS)]  # when that detection reached us
     confidence: Annotated[Array, "f8", len(SENSORS)]
     existence: float  # the fused evidence, with half of what is undecided
     conflict: float
@@ -82,7 +83,7 @@ def begin(track: Track, time_s: float, position: Vec, sigma_m: float) -> None:
     for index in range(len(MANOEUVRES)):
         track.belief[index] = 1.0 * (index == CRUISE)
     for sensor in range(len(SENSORS)):
-        track.seen_s[sensor] = -math.inf
+        track.seen_s[sensor] = track.told_s[sensor] = -math.inf
 
 
 @kernel

@@ -84,7 +84,7 @@ def _linearise(limits: Limits, body: Body, guard: Guard, push_share: float) -> N
 def _within_limits(limits: Limits, body: Body, control: Vec) -> Vec:
     velocity = vec(body.lead_velocity)
     after = within_speed_limit(limits, velocity + control * limits.cycle_s, speed_share(limits, body.sigma_m))
-    after = at_most(after, max(body.sighted_speed, limits.creep_speed))
+    after = at_most(after, body.sighted_speed)
     if body.time_s < body.gentle_until_s:
         after = at_most(after, limits.creep_speed)
     return at_most((after - velocity) * (1.0 / limits.cycle_s), limits.thrust)

@@ -14,6 +14,7 @@ from volery.perception.forecast import forecast, habitual_offset
 from volery.perception.tracks import AGILE, PURSUE, STEADY, Track, sigma_ahead_m, velocity_of
 from volery.stages.state import MAX_TRACKS, Body, Own
 
+_LIKELY = 0.3
 _CONFLICT_BERTH = 1.3
 _BERTH_SHARE = 1.25  # of the distance that must be kept: the game aims this wide
 _MOST_DOUBT_CLEARANCES = 0.6
@@ -25,9 +26,9 @@ class Threats(Record):
     """The threat graph's intruders, forecast over the plan."""
 
     count: int
-    places: Annotated[Array, "f8", MAX_TRACKS, PLAN_STEPS + 1, 3]
-    berths_m: Annotated[Array, "f8", MAX_TRACKS, PLAN_STEPS + 1]
-    weights: Annotated[Array, "f8", MAX_TRACKS]
+    places: Annotated[Array, "f8", 2 * MAX_TRACKS, PLAN_STEPS + 1, 3]
+    berths_m: Annotated[Array, "f8", 2 * MAX_TRACKS, PLAN_STEPS + 1]
+    weights: Annotated[Array, "f8", 2 * MAX_TRACKS]
 
 
 @kernel
@@ -38,21 +39,32 @@ def _needed_m(limits: Limits, body: Body, track: Track, ahead_s: float) -> float
 
 
 @kernel
+def _add_threat(own: Own, threats: Threats, track: Track, pursuing: bool) -> None:
+    limits, body, slot, habit = own.limits, own.body, threats.count, habitual_offset(track)
+    quarry = vec(body.position) if pursuing else vec(track.filters[AGILE].state[0]) + velocity_of(track) * 1e3
+    for step in range(PLAN_STEPS + 1):
+        ahead_s = body.time_s - track.time_s + step * limits.plan_step_s
+        put(threats.places[slot, step], forecast(track, ahead_s, quarry, habit))
+        threats.berths_m[slot, step] = _BERTH_SHARE * _needed_m(limits, body, track, ahead_s)
+        quarry += vec(own.intent.plan[min(step, PLAN_STEPS - 1)]) * limits.plan_step_s
+    weight = track.existence**2 * min(track.hits / 6.0 + 0.1, 1.0)
+    threats.weights[slot] = weight * (0.5 * track.belief[PURSUE] if pursuing else 1.0)
+    threats.count += 1
+
+
+@kernel
 def list_threats(own: Own, threats: Threats) -> None:
-    """The payoff of equation 26: the evidence for a threat weighs in, its doubt weighs against, and nearness costs."""
-    limits, body, threats.count = own.limits, own.body, 0
+    """The payoff of equation 26: evidence for a threat weighs in, doubt weighs against, and nearness costs.
+
+    Something that flies straight at the drone looks like a pursuer, so a pursuer is played both ways.
+    """
+    threats.count = 0
     for index in range(own.track_count):
-        track, slot = own.tracks[index], threats.count
-        if not track.is_threat:
-            continue
-        quarry, habit = vec(body.position), habitual_offset(track)
-        for step in range(PLAN_STEPS + 1):
-            ahead_s = body.time_s - track.time_s + step * limits.plan_step_s
-            put(threats.places[slot, step], forecast(track, ahead_s, quarry, habit))
-            threats.berths_m[slot, step] = _BERTH_SHARE * _needed_m(limits, body, track, ahead_s)
-            quarry += vec(own.intent.plan[min(step, PLAN_STEPS - 1)]) * limits.plan_step_s
-        threats.weights[slot] = track.existence**2 * (1.0 + track.belief[PURSUE]) * min(track.hits / 6.0 + 0.1, 1.0)
-        threats.count += 1
+        track = own.tracks[index]
+        if track.is_threat:
+            _add_threat(own, threats, track, False)
+        if track.is_threat and track.belief[PURSUE] > _LIKELY:
+            _add_threat(own, threats, track, True)
 
 
 @kernel

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 
+from volery.failsafe import Cause
 from volery.limits import map_margin_m, stopping_speed
 from volery.map.atlas import atlas_of
 from volery.map.field import SiteField
@@ -21,6 +22,7 @@ MAX_BEAMS = 200_000  # in one sample
 _TRACED_BEAMS = 2000  # of a sample, spread evenly: every point is mapped, but only these mark space as seen
 _LEARNED_A_CYCLE = 48  # boxes, by the planner; the barrier has them all at once
 _OLDEST_S = 1.0
+_UNSEEN_SPACE = Cause.UNSEEN_SPACE.value
 
 
 @kernel
@@ -59,14 +61,15 @@ def _map_beams(
 
 
 @kernel
-def _limit_speed(memory: Memory, local: LocalMap) -> None:
+def _limit_speed(memory: Memory, local: LocalMap) -> int:
     """Fly no faster than can be stopped a clearance short of unseen space, on the way flown and the way wanted."""
     limits, body, position = memory[0].limits, memory[0].body, vec(memory[0].body.position)
     keep_m, room_m = limits.clearance_m + map_margin_m(limits, body.sigma_m), math.inf
     for velocity in (vec(body.lead_velocity), vec(memory[0].intent.plan[0])):
-        if norm(velocity) > limits.creep_speed:
+        if norm(velocity) > 0.3 * limits.creep_speed:
             room_m = min(room_m, sight_m(local, position, unit(velocity), body.time_s) - keep_m)
     body.sighted_speed = stopping_speed(limits.braking, limits.lag_s + 2.0 * limits.cycle_s, min(room_m, 1e9))
+    return _UNSEEN_SPACE if room_m <= 0.0 else 0
 
 
 class ScanStage:
@@ -94,13 +97,12 @@ class ScanStage:
             beams[:, 3] = np.linalg.norm(beams[:, :3], axis=1) if isinstance(sample, PointCloud) else sample.ranges
         self._samples.append((head, beams))
 
-    def run(self) -> None:
+    def run(self) -> int:
         if (local := self._local) is None:
-            return
+            return 0
         drone = self._drone
         while self._samples:
             _map_beams(drone.memory, drone.peers, drone.order, drone.site, local, *self._samples.pop(0))
-        _limit_speed(drone.memory, local)
         if drone.course.no_path and not local.changed[0]:  # the planner may be remembering things that have gone
             drone.course.no_path = False
             drone.atlas.unlearn(atlas_of(drone.mission))
@@ -112,3 +114,4 @@ class ScanStage:
             cells = np.asarray(local.cells)
             cells["queued"][slots] = False
             drone.atlas.learn(local.first_leaf + slots[cells["filled"][slots]])
+        return _limit_speed(drone.memory, local)

@@ -18,7 +18,7 @@ from volery.route.observation import SHARED_SIZE, View
 
 NEVER = -math.inf
 MAX_CLUSTERS, CLUSTERED_PEERS = 16, 64
-MAX_TRACKS = 32
+MAX_TRACKS = 64
 
 
 class Body(Record):

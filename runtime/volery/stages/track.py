@@ -13,7 +13,7 @@ from volery.mission.schema import Detector
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, many, one
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import norm, unit, vec
+from volery.numeric.vectors import TINY, clamp, norm, unit, vec
 from volery.perception.evidence import HIGH_CONFLICT, Mass, fuse
 from volery.perception.intent import FEATURES, IntentModel, is_due, judge
 from volery.perception.tracks import AGILE, MANOEUVRES, PURSUE, SENSORS, Track, begin, misfit, update, velocity_of
@@ -21,6 +21,8 @@ from volery.samples import Detection
 from volery.stages.state import MAX_TRACKS, Body, Drone, Memory, Own, Peer
 
 USUAL = {"radar": Detector(range=80, error=0.5), "camera": Detector(range=50, error=0.3)}
+_USUAL_CLEARANCE_M = 5.0  # with a smaller one, the usual errors shrink in proportion
+_FASTEST_SCAN_S, _SLOWEST_SCAN_S = 0.1, 1.0
 _OLDEST_S = 1.0
 _MISSED_SCANS = 3.5  # with no detection, before a sensor's silence is evidence
 _ABSENCE = 0.85  # the mass that such silence puts on nothing being there
@@ -62,15 +64,24 @@ def _peer_misfit(own: Own, peers: Table[Peer], order: Array, time_s: float, posi
 
 
 @kernel
+def _harmlessness_m(body: Body, position: Vec, velocity: Vec) -> float:
+    """How near something will pass, and a little of how far off it is."""
+    offset, closing = position - vec(body.position), velocity - vec(body.velocity)
+    when_s = max(-(offset @ closing) / max(closing @ closing, TINY), 0.0)
+    return norm(offset + closing * when_s) + 0.1 * norm(offset)
+
+
+@kernel
 def _new_slot(own: Own, position: Vec) -> int:
-    """A free slot. With none, that of the farthest track, if it is farther than this detection; or -1."""
+    """A free slot. With none, that of the most harmless track, if this detection is less so; or -1."""
     if own.track_count < MAX_TRACKS:
         own.track_count += 1
         return own.track_count - 1
-    slot, farthest_m = -1, norm(position - vec(own.body.position))
+    slot, most_m = -1, _harmlessness_m(own.body, position, Vec(0.0, 0.0, 0.0))
     for index in range(MAX_TRACKS):
-        distance_m = norm(vec(own.tracks[index].filters[AGILE].state[0]) - vec(own.body.position))
-        slot, farthest_m = (index, distance_m) if distance_m > farthest_m else (slot, farthest_m)
+        track = own.tracks[index]
+        harmless_m = _harmlessness_m(own.body, vec(track.filters[AGILE].state[0]), velocity_of(track))
+        slot, most_m = (index, harmless_m) if harmless_m > most_m else (slot, most_m)
     return slot
 
 
@@ -96,20 +107,24 @@ def _associate(own: Own, peers: Table[Peer], order: Array, site: SiteField, eye:
         begin(own.tracks[slot], time_s, position, eye.sigma_m)
     track = own.tracks[slot]
     track.seen_s[sensor], track.confidence[sensor] = max(track.seen_s[sensor], time_s), row[5]
+    track.told_s[sensor] = own.body.time_s
     track.radius_m = max(radius_m, 0.9 * track.radius_m + 0.1 * radius_m)
 
 
 @kernel
 def _evidence(body: Body, track: Track, eye: Eye, sensor: int) -> Mass:
     """A sensor that works, has the track in view and keeps missing it is evidence that nothing is there."""
-    unseen_s = body.time_s - track.seen_s[sensor]
+    unseen_s = body.time_s - track.told_s[sensor]
     if unseen_s <= _MISSED_SCANS * eye.period_s:
         return Mass(track.confidence[sensor], 0.0)
     offset = vec(track.filters[AGILE].state[0]) - vec(body.position)
     facing = Vec(math.cos(body.yaw[0]), math.sin(body.yaw[0]), 0.0)
     in_view = norm(offset) < 0.85 * eye.range_m and unit(offset) @ facing >= eye.cosine
     works = eye.declared or body.time_s - eye.reported_s < _SENSOR_ALIVE_S
-    had_time = body.time_s - track.born_s > _MISSED_SCANS * eye.period_s
+    had_time = (
+        body.time_s - track.born_s - (max(track.told_s[0], track.told_s[1]) - track.time_s)
+        > _MISSED_SCANS * eye.period_s
+    )
     return Mass(0.0, _ABSENCE if in_view and works and had_time else 0.0)
 
 
@@ -131,9 +146,19 @@ def _is_threat(limits: Limits, body: Body, track: Track) -> bool:
 
 @kernel
 def _has_expired(track: Track, tracker: Tracker, now_s: float) -> bool:
-    scan_s = max(tracker.eyes[0].period_s, tracker.eyes[1].period_s)
-    coasts_s = _TENTATIVE_SCANS * scan_s + (_COASTS_S if track.hits >= _CONFIRMED_HITS else 0.0)
-    return abs(now_s - track.time_s) > coasts_s
+    for sensor in range(len(SENSORS)):
+        coasts_s = _TENTATIVE_SCANS * tracker.eyes[sensor].period_s + _COASTS_S * (track.hits >= _CONFIRMED_HITS)
+        if abs(now_s - track.told_s[sensor]) <= coasts_s:
+            return False
+    return True
+
+
+@kernel
+def _note_report(eye: Eye, now_s: float) -> None:
+    """The rate of a sensor that the mission does not declare is learned. Gaps may only mean an empty sky."""
+    if not eye.declared and now_s > eye.reported_s:
+        eye.period_s = clamp(min(now_s - eye.reported_s, 1.3 * eye.period_s), _FASTEST_SCAN_S, _SLOWEST_SCAN_S)
+    eye.reported_s = now_s
 
 
 @kernel
@@ -174,7 +199,7 @@ def _track(
     for row in rows:
         timely = -limits.cycle_s - limits.clock_error_s <= body.time_s - row[0] <= _OLDEST_S
         if timely and norm(vec(row[1:]) - vec(body.position)) < 1e5 and 0.0 <= row[4] < 1e3 and 0.0 <= row[5] <= 1.0:
-            tracker.eyes[int(row[6])].reported_s = body.time_s
+            _note_report(tracker.eyes[int(row[6])], body.time_s)
             _associate(own, peers, order, site, tracker.eyes[int(row[6])], int(row[6]), row)
         else:
             bad += 1
@@ -210,9 +235,10 @@ class TrackStage:
             trackers[0].eyes[index] = one(
                 Eye,
                 range_m=sensor.range,
-                sigma_m=sensor.error,
+                sigma_m=sensor.error
+                * (1.0 if declared else min(drone.mission.safety.clearance / _USUAL_CLEARANCE_M, 1.0)),
                 cosine=cosine,
-                period_s=1 / sensor.rate_hz,
+                period_s=1 / sensor.rate_hz if declared else _SLOWEST_SCAN_S,
                 declared=bool(declared),
                 reported_s=-math.inf,
             )
