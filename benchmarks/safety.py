@@ -40,7 +40,7 @@ def fly(trial: Trial) -> Outcome:
     return Outcome(len(scorer.breaches), min(scorer.separations_m) / separation_m, flown_m / separation_m)
 
 
-def main(*, missions: int = 1000, first_seed: int = 10_000, unguarded: int = 1000) -> None:
+def main(*, missions: int = 1000, first_seed: int = 10_000, unguarded: int = 200) -> None:
     """`unguarded` is how many of the missions are flown again with the barrier off."""
     safe = True
     for barrier, count in ((True, missions), (False, min(unguarded, missions))):

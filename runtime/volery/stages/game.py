@@ -108,6 +108,21 @@ def _change(now: Situation, held: Manoeuvre, direct: Vec, wanted: Vec, duration_
 
 
 @kernel
+def _backs_out(now: Situation, held: Manoeuvre) -> bool:
+    """Claimed head-on where two cannot pass, a drone goes back the way it came.
+
+    The costs would not tell it so: in a forecast, being flown through is over sooner than being followed.
+    """
+    limits, path, nearest = now.limits, now.path, now.course.nearest
+    back = unit(vec(path[max(nearest - 2, 0)].point) - vec(now.body.lead))
+    if nearest < 2 or path[nearest].to_narrows_m > 0.0 or unit(vec(now.rivals.push)) @ back < 0.7:
+        return False
+    put(held.velocity, within_speed_limit(limits, back * limits.top_speed, 0.8))
+    held.until_s = now.body.time_s + 0.5 * PLAN_STEPS * limits.plan_step_s
+    return True
+
+
+@kernel
 def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> None:
     intent = own.intent
     limits, held, now_s = now.limits, intent.manoeuvre, now.body.time_s
@@ -117,6 +132,9 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
     )
     if on_station or intent.conflict_s < 1e-3 * limits.plan_step_s:  # nothing to respond to
         held.until_s = -math.inf
+        return
+    if _backs_out(now, held):
+        roll_out(now, vec(held.velocity), held.until_s - now_s, math.inf, intent.plan)
         return
     stake = intent.conflict_s / (intent.conflict_s + now.utility.crowd * limits.plan_step_s)
     lean = _convention(now, own, direct)

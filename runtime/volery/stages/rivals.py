@@ -180,7 +180,8 @@ def line_up(
 def mind_the_passage(own: Own, path: Table[Node], peers: Table[Peer], tracked: Array, rivals: Rivals) -> None:
     """A passage may be longer than a claim. While a peer comes through it the other way, all of it is a rival."""
     limits, first = own.limits, own.course.nearest
-    if not 0.0 < path[first].to_narrows_m < PLAN_STEPS * limits.plan_step_s * limits.top_speed:
+    reach_m = PLAN_STEPS * limits.plan_step_s * limits.top_speed
+    if not 0.0 < path[first].to_narrows_m < reach_m:
         return
     while path[first].to_narrows_m > 0.0:
         first += 1
@@ -194,7 +195,9 @@ def mind_the_passage(own: Own, path: Table[Node], peers: Table[Peer], tracked: A
         peer, here = peers[index], vec(peers[index].here)
         opposed = vec(peer.intent) @ unit(far_end - entrance) < -0.25 * limits.top_speed
         inside = norm(nearest_on_segment(here, entrance, far_end) - here) < limits.separation_m
-        entering = norm(here - far_end) < 3.0 * limits.separation_m and peer.priority > own.intent.priority
+        # Its rank has risen since its packet, as ours has: without that, both would think that they go first.
+        rank = peer.priority + norm(vec(peer.velocity)) * (own.body.time_s - peer.claimed_s) / limits.separation_m
+        entering = norm(here - far_end) < reach_m and rank > own.intent.priority
         if opposed and (inside or entering) and _has_claim(limits, peer, own.body.time_s):
             for step in range(PLAN_STEPS):
                 _set(

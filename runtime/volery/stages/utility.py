@@ -61,7 +61,7 @@ def tight_utility() -> Utility:
         cluster=0.0,
         obstacle=10.0,
         intruder=60.0,
-        effort=0.15,
+        effort=0.4,
         right_hand=0.05,
         advice=0.1,
         crowd=1.0,
