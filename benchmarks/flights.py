@@ -6,6 +6,7 @@ from pathlib import Path
 from cyclopts import run
 
 from volery import load_mission
+from volery.mission.schema import Policy
 from volery_sim.campaign import Summary, digest, fly_seeds
 
 FOLDER = Path(__file__).parent.parent / "configs" / "benchmarks"
@@ -42,6 +43,14 @@ def late_deaths(first_seed: int) -> None:
         )
 
 
+def without_networks(first_seed: int) -> None:
+    for name in ("swap-30", "doorway-thin"):
+        mission = load_mission(FOLDER / f"{name}.yaml").model_copy(update={"policy": Policy(mode="classical")})
+        print(
+            row(f"{name}, classical", digest(list(fly_seeds(mission, range(first_seed, first_seed + 30))))), flush=True
+        )
+
+
 def main(*names: str, runs: int = 30, first_seed: int = 50_000) -> None:
     """Give scenario names, or the start of them, to fly only those. No weight was tuned on these seeds."""
     print("| Scenario | Passed | Arrived | Breaches | Closest pair (m) | Travel (s) | Slowdown | Formation (m) |")
@@ -55,6 +64,8 @@ def main(*names: str, runs: int = 30, first_seed: int = 50_000) -> None:
             failures += len(result["failed_seeds"])
     if "late-deaths".startswith(names or ""):
         late_deaths(first_seed)
+    if "classical".startswith(names or ""):
+        without_networks(first_seed)
     sys.exit(1 if failures else 0)
 
 

@@ -87,9 +87,8 @@ def _convention(now: Situation, own: Own, direct: Vec) -> Vec:
     layer = 2.0 * ((own.contact.me * _GOLDEN_RATIO + 0.25) % 1.0) - 1.0
     lean = unit(cross(direct, up)) * utility.right_hand + up * (layer * utility.layer)
     lean += at_most(vec(own.mean_field.flow) * (10.0 / top), 1.0) * utility.flow
-    if own.advice.detours:
-        lean += unit(vec(MOVES[own.advice.move]) * top - direct) * utility.advice
-    return lean
+    advised = vec(own.advice.lean)  # its part along the path says only what the path does
+    return lean + (advised - unit(direct) * (advised @ unit(direct))) * utility.advice
 
 
 @kernel

@@ -7,8 +7,10 @@ import numpy as np
 from volery.failsafe import Cause
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array
+from volery.numeric.vec_type import Vec
+from volery.numeric.vectors import at_most, put, vec
 from volery.policy.session import RoutePolicy
-from volery.route.observation import MOVE_COUNT, observe, share
+from volery.route.observation import MOVE_COUNT, MOVES, observe, share
 from volery.route.shield import score_moves, shielded_move
 from volery.stages.state import Drone, Memory
 
@@ -25,7 +27,13 @@ def _advise(memory: Memory, values: Array, scores: Array) -> None:
     view, advice = memory[0].sight, memory[0].advice
     score_moves(view, values, scores)
     advice.move = shielded_move(view, scores)
-    advice.detours = view.neighbour_count > 0 and view.gain[advice.move] <= 0.0
+    lean = Vec(0.0, 0.0, 0.0)
+    for move in range(1, MOVE_COUNT if view.neighbour_count else 0, 2):  # each axis, if both its moves are free
+        if view.free[move] and view.free[move + 1]:
+            lean += vec(MOVES[move]) * math.tanh(values[move] - values[move + 1])
+    if view.neighbour_count and view.gain[advice.move] <= 0.0:  # the shield has it step aside
+        lean += vec(MOVES[advice.move])
+    put(advice.lean, at_most(lean, 1.0))
 
 
 @kernel

@@ -162,7 +162,7 @@ class Advice(Record):
     """The route layer's choice (route)."""
 
     move: int
-    detours: bool  # the move waits or steps aside
+    lean: Triple  # the way that the policy would rather go, with neighbours about
     next_move_s: float
 
 

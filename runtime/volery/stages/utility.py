@@ -20,7 +20,7 @@ class Utility(Record):
     right_hand: float  # bonuses for each second of a manoeuvre in a crowd: for passing on the right,
     layer: float  # for climbing or sinking to the drone's own layer,
     flow: float  # for moving with the density flow,
-    advice: float  # and for making the route layer's move
+    advice: float  # and for turning the way that the route policy leans
     crowd: float  # the nearness, in plan steps, at which those bonuses are half paid
     habit: float  # plan steps that a manoeuvre must save to replace the one that peers have been told of
     stretch: float  # plan steps of travel added to each stopping segment, to cover the time between steps
