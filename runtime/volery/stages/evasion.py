@@ -14,9 +14,8 @@ from volery.perception.forecast import forecast, habitual_offset
 from volery.perception.tracks import AGILE, PURSUE, STEADY, Track, sigma_ahead_m, velocity_of
 from volery.stages.state import MAX_TRACKS, Body, Own
 
-_LIKELY = 0.3
+_LIKELY, _EXPOSED = 0.3, 0.02
 _CONFLICT_BERTH = 1.3
-_BERTH_SHARE = 1.25  # of the distance that must be kept: the game aims this wide
 _MOST_DOUBT_CLEARANCES = 0.6
 _TRUSTED_SPEED_SIGMA, _UNKNOWN_SPEED_SHARE = 1.0, 0.5
 _URGENT_SHARE = 0.25  # of the thrust: a dodge that needs less is left to the game
@@ -39,13 +38,13 @@ def _needed_m(limits: Limits, body: Body, track: Track, ahead_s: float) -> float
 
 
 @kernel
-def _add_threat(own: Own, threats: Threats, track: Track, pursuing: bool) -> None:
+def _add_threat(own: Own, threats: Threats, track: Track, berth: float, pursuing: bool) -> None:
     limits, body, slot, habit = own.limits, own.body, threats.count, habitual_offset(track)
     quarry = vec(body.position) if pursuing else vec(track.filters[AGILE].state[0]) + velocity_of(track) * 1e3
     for step in range(PLAN_STEPS + 1):
         ahead_s = body.time_s - track.time_s + step * limits.plan_step_s
         put(threats.places[slot, step], forecast(track, ahead_s, quarry, habit))
-        threats.berths_m[slot, step] = _BERTH_SHARE * _needed_m(limits, body, track, ahead_s)
+        threats.berths_m[slot, step] = berth * _needed_m(limits, body, track, ahead_s)
         quarry += vec(own.intent.plan[min(step, PLAN_STEPS - 1)]) * limits.plan_step_s
     weight = track.existence**2 * min(track.hits / 6.0 + 0.1, 1.0)
     threats.weights[slot] = weight * (0.5 * track.belief[PURSUE] if pursuing else 1.0)
@@ -53,7 +52,7 @@ def _add_threat(own: Own, threats: Threats, track: Track, pursuing: bool) -> Non
 
 
 @kernel
-def list_threats(own: Own, threats: Threats) -> None:
+def list_threats(own: Own, threats: Threats, berth: float) -> None:
     """The payoff of equation 26: evidence for a threat weighs in, doubt weighs against, and nearness costs.
 
     Something that flies straight at the drone looks like a pursuer, so a pursuer is played both ways.
@@ -62,9 +61,9 @@ def list_threats(own: Own, threats: Threats) -> None:
     for index in range(own.track_count):
         track = own.tracks[index]
         if track.is_threat:
-            _add_threat(own, threats, track, False)
+            _add_threat(own, threats, track, berth, False)
         if track.is_threat and track.belief[PURSUE] > _LIKELY:
-            _add_threat(own, threats, track, True)
+            _add_threat(own, threats, track, berth, True)
 
 
 @kernel
@@ -76,6 +75,16 @@ def exposure(threats: Threats, step: int, before: Vec, after: Vec) -> float:
         depth = max(1.0 - norm(nearest_on_segment(origin, start, end)) / threats.berths_m[slot, step + 1], 0.0)
         total += threats.weights[slot] * depth * (depth + 0.3)
     return total
+
+
+@kernel
+def is_exposed(own: Own, threats: Threats) -> bool:
+    """Whether the plan goes into an intruder's berth."""
+    before, total = vec(own.body.position), 0.0
+    for step in range(PLAN_STEPS if threats.count else 0):
+        after = before + vec(own.intent.plan[step]) * own.limits.plan_step_s
+        total, before = total + exposure(threats, step, before, after), after
+    return total > _EXPOSED
 
 
 @kernel

@@ -15,7 +15,7 @@ from volery.numeric.records import Array, Record, Table, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, cross, norm, put, unit, vec
 from volery.route.observation import MOVES
-from volery.stages.evasion import Threats, list_threats
+from volery.stages.evasion import Threats, is_exposed, list_threats
 from volery.stages.rivals import Rivals, line_up, mind_the_passage, settle_ranks
 from volery.stages.rollout import Situation, roll_out
 from volery.stages.state import Body, Contact, Course, Drone, Manoeuvre, Memory, Node, Own, Peer
@@ -24,6 +24,7 @@ from volery.stages.utility import Utility, open_utility, tight_utility
 
 TRIALS = 8
 _PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
+_EXPOSED_RANK = 20_000.0
 _JAM_STEPS = 4.0  # plan steps without progress
 _HOVER_LAG_S = 2.0
 _EASING_SHARE = 0.3
@@ -181,12 +182,13 @@ def _play(
     for step in range(PLAN_STEPS):
         mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
     line_up(limits, utility, body, contact, peers, tracked, field, mean, rivals)
-    intent.priority = settle_ranks(
-        own, peers, tracked, rivals, _own_priority(limits, contact, course), utility.courtesy
-    )
+    list_threats(own, tables[0].threats, utility.intruder_berth)
+    priority, courtesy = _own_priority(limits, contact, course), utility.courtesy
+    if is_exposed(own, tables[0].threats):  # it must get out of the way, and cannot count on peers yielding in time
+        priority, courtesy = priority + _EXPOSED_RANK, utility.exposed_courtesy
+    intent.priority = settle_ranks(own, peers, tracked, rivals, priority, courtesy)
 
     mind_the_passage(own, path, peers, tracked, rivals)
-    list_threats(own, tables[0].threats)
     direct = _direct_velocity(limits, body, course, path)
     _best_response(
         Situation(limits, utility, body, course, path, site, rivals, tables[0].threats), own, direct, scratch

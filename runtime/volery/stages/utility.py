@@ -15,6 +15,8 @@ class Utility(Record):
     cluster: float  # the weight of a far peer, seen in its cluster
     obstacle: float  # as nearness, for the map
     intruder: float  # and for intruders
+    intruder_berth: float  # over the distance that must be kept from one
+    exposed_courtesy: float  # the weight of a rival that will yield, while an intruder is near the plan
     slowing: float  # charged for each second of a manoeuvre at no speed: a queue holds up others too
     effort: float  # charged for each second of a manoeuvre at top speed
     right_hand: float  # bonuses for each second of a manoeuvre in a crowd: for passing on the right,
@@ -38,6 +40,8 @@ def open_utility() -> Utility:
         cluster=0.05,
         obstacle=10.0,
         intruder=60.0,
+        intruder_berth=1.5,
+        exposed_courtesy=2.0,
         slowing=0.17,
         right_hand=0.65,
         layer=0.87,
@@ -61,6 +65,8 @@ def tight_utility() -> Utility:
         cluster=0.0,
         obstacle=10.0,
         intruder=60.0,
+        intruder_berth=1.5,
+        exposed_courtesy=2.0,
         effort=0.4,
         right_hand=0.05,
         advice=0.1,
