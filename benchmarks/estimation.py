@@ -101,7 +101,7 @@ def coasting(recording: Recording, until_s: float) -> tuple[int, float, float]:
     """Withhold GPS for 5 s in every 15. The median level error at the ends, and that of constant velocity."""
     samples = [sample for sample in recording.samples() if sample.time_s < until_s]
     whole, errors = fuse_samples(samples), []
-    for phase_s in (0, 5, 10):
+    for phase_s in range(0, 15, 1 if whole.time_s[-1] < 100 else 5):  # a short log gives few spells
         starts_s = np.arange(round(whole.time_s[0]) + 10 + phase_s, whole.time_s[-1] - 6, 15)
         withheld = [
             each

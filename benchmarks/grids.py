@@ -51,8 +51,8 @@ def peer_queries(voxels: Path, scenarios: Path) -> None:
     import dijkstra3d
 
     grid = read_map(voxels)
-    free = np.ones(grid.shape, np.uint8, order="F")
-    free[tuple(grid.blocked.T)] = 0
+    free = np.ones(grid.shape, bool, order="F")
+    free[tuple(grid.blocked.T)] = False
     costs = np.where(free, np.uint8(1), np.uint8(255))
     modes = [
         lambda row: dijkstra3d.binary_dijkstra(free, row.start, row.goal, connectivity=26, euclidean_metric=True),
