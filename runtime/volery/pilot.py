@@ -48,10 +48,8 @@ class Pilot:
         self.track, self.scan = TrackStage(drone, bundle.intent if bundle else None), ScanStage(drone)
         later: dict[type, Taker] = {Detection: self.track.take, PointCloud: self.scan.take, RangeScan: self.scan.take}
         self.estimate, self.peers, self.prior = EstimateStage(drone, later), PeersStage(drone), PriorStage(drone)
-        self.mean_field, self.route = (
-            MeanFieldStage(drone),
-            RouteStage(drone, bundle.route_policy() if bundle else None),
-        )
+        self.mean_field = MeanFieldStage(drone)
+        self.route = RouteStage(drone, bundle.route_policy() if bundle else None)
         self.formation = mission.formation and FormationStage(drone, mission.formation.spacing)
         self.game, self.barrier, self.publish = GameStage(drone), BarrierStage(drone), PublishStage(drone)
         self.failsafe = Failsafe()

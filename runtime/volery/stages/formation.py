@@ -8,6 +8,7 @@ from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, norm, put, unit, vec
+from volery.stages.prior import SPEED_SHARES
 from volery.stages.rivals import segment_of
 from volery.stages.state import Contact, Drone, Memory, Node, Peer
 
@@ -98,8 +99,7 @@ class FormationStage:
             self._drone.course.pull[:], self._drone.course.on_station = 0.0, False
         else:
             _keep_formation(*self._inputs, self._drone.path)
-            if action == Action.CAUTION:
-                self._drone.course.speed_share *= 0.5
+            self._drone.course.speed_share *= SPEED_SHARES.get(Action(action), 1.0)
 
     def leave(self) -> None:
         course = self._drone.course

@@ -22,7 +22,7 @@ from volery.stages.state import Drone, Memory, Node
 
 EXPANSIONS_A_CYCLE = 2000
 _DETOUR_LOOKAHEAD = 2  # nodes; a longer shortcut could run through what the detour avoids
-_SPEED_SHARES = {Action.RETURN: 0.2, Action.CAUTION: 0.5}
+SPEED_SHARES = {Action.RETURN: 0.2, Action.CAUTION: 0.5}
 _REPLAN_STEPS = 0.5  # plan steps between two replans for a blocked path
 _STUCK, _FENCE_BREACH = Cause.STUCK.value, Cause.FENCE_BREACH.value
 
@@ -120,7 +120,7 @@ class PriorStage:
             self._set_path(np.array([drone.course.last_inside] * 2))
         elif self._action in (Action.LAND, Action.RETURN):
             self._restart()
-        drone.course.speed_share = _SPEED_SHARES.get(action, 1.0)
+        drone.course.speed_share = SPEED_SHARES.get(action, 1.0)
         self._action = action
 
     def run(self, action: Action) -> int:
