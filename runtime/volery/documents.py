@@ -62,9 +62,10 @@ class Document:
                 f"{path}:{number + 1}: this is not valid YAML ({problem}), at {line!a}. "
                 "Check the brackets, and use plain spaces: no tabs and no no-break spaces."
             ) from None
-        self.data = None if root is None else self._plain(root, ())
-        if not isinstance(self.data, dict):
+        data = None if root is None else self._plain(root, ())
+        if not isinstance(data, dict):
             raise InputError(f"{path}: expected lines of `key: value`. Start from an example in configs/.")
+        self.data: dict[str, Any] = data
 
     def _refuse_deep_nesting(self, text: str) -> None:
         depth = 0

@@ -15,6 +15,7 @@ from volery.mission.schema import Mission
 from volery.numeric.records import column
 from volery.policy.bundle import Bundle, load_bundle
 from volery.samples import Detection, Imu, Odometry, PointCloud, RangeScan, Sample, Vector
+from volery.stages.actor import ActorStage
 from volery.stages.barrier import BarrierStage
 from volery.stages.estimate import EstimateStage, Taker
 from volery.stages.formation import FormationStage
@@ -28,7 +29,8 @@ from volery.stages.scan import ScanStage
 from volery.stages.state import Drone
 from volery.stages.track import TrackStage
 
-STAGES = ("estimate", "peers", "track", "scan", "prior", "mean_field", "route", "game", "barrier", "publish")
+STAGES = ("estimate", "peers", "track", "scan", "prior", "mean_field", "route", "actor", "game", "barrier", "publish")
+_rehearsed: set[tuple[object, ...]] = set()  # the kinds of pilot whose kernels this process has loaded
 
 
 class Pilot:
@@ -40,7 +42,11 @@ class Pilot:
             bundle = None
         elif not isinstance(bundle, Bundle):
             bundle = load_bundle(bundle)
-        self._rehearse(mission, bundle)
+        networks = tuple(bundle.manifest.graphs) if bundle else ()
+        kind = type(self), networks, bool(mission.formation), bool(mission.sensors.range)
+        if kind not in _rehearsed:
+            self._rehearse(mission, bundle)
+            _rehearsed.add(kind)
         self._assemble(mission, bundle)
 
     def _assemble(self, mission: Mission, bundle: Bundle | None) -> None:
@@ -50,11 +56,11 @@ class Pilot:
         self.estimate, self.peers, self.prior = EstimateStage(drone, later), PeersStage(drone), PriorStage(drone)
         self.mean_field = MeanFieldStage(drone)
         self.route = RouteStage(drone, bundle.route_policy() if bundle else None)
+        self.actor = ActorStage(drone, bundle.actor() if bundle else None, self.route.observation)
         self.formation = mission.formation and FormationStage(drone, mission.formation.spacing)
         self.game, self.barrier, self.publish = GameStage(drone), BarrierStage(drone), PublishStage(drone)
         self.failsafe = Failsafe()
         self._setpoint, self._yaw = column(drone.body, "setpoint"), column(drone.body, "yaw")
-        self._begun = False
 
     def _rehearse(self, mission: Mission, bundle: Bundle | None) -> None:
         """Run two cycles and throw them away, so that no kernel is compiled or loaded in flight."""
@@ -69,15 +75,14 @@ class Pilot:
             raise InputError(f"`now_s` is {now_s}. Give the fleet's time in seconds.")
         now_s, failsafe = float(now_s), self.failsafe
         causes = self.estimate.run(now_s, samples)
-        if not self._begun:
-            self._begun = True
-            self.peers.begin(now_s)
         causes |= self.peers.run(now_s, packets)
         causes |= self.track.run()
         causes |= self.scan.run()
         causes |= self.prior.run(failsafe.action)
         self.mean_field.run()
-        causes |= self.route.run(Cause.POLICY_FAULT in failsafe.causes)
+        classical = Cause.POLICY_FAULT in failsafe.causes
+        causes |= self.route.run(classical)
+        causes |= self.actor.run(classical)
         action = failsafe.update(now_s, causes)
         if self.formation:
             self.formation.run(action)

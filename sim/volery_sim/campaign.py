@@ -1,58 +1,27 @@
-"""Many seeded flights on all cores, and what can be said of them with 95 % confidence."""
+"""What can be said of many seeded flights with 95 % confidence."""
 
 import math
-import multiprocessing
-import os
-import signal
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from volery.mission.schema import Mission
-from volery.policy.bundle import load_bundle
-from volery_sim.simulate import simulate
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 Summary = dict[str, Any]
 
 _Z = 1.959964
 _RESAMPLES = 4000
-_MEANS = ("mean_travel_s", "slowdown", "formation_error_m")
-_bundle_at = cache(load_bundle)
-
-
-def on_all_cores(
-    function: Callable[[Job], Result], jobs: Iterable[Job], workers: int | None = None
-) -> Iterator[Result]:
-    """Results in the order of the jobs. Workers end with the caller, however it ends."""
-    workers = workers or len(os.sched_getaffinity(0))
-    if workers == 1:
-        yield from map(function, jobs)
-        return
-    ignore_interrupts = signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), *ignore_interrupts) as pool:
-        try:
-            yield from pool.map(function, jobs)
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
-            raise
-
-
-def _fly_one(mission: Mission, bundle: Path | None, seed: int) -> Summary:
-    return simulate(mission, seed, _bundle_at(bundle) if bundle else None).summary()
-
-
-def fly_seeds(
-    mission: Mission, seeds: range, bundle: Path | None = None, workers: int | None = None
-) -> Iterator[Summary]:
-    return on_all_cores(partial(_fly_one, mission, bundle), seeds, 1 if len(seeds) == 1 else workers)
+_MEANS = (
+    "mean_travel_s",
+    "slowdown",
+    "mean_path_m",
+    "longest_path_m",
+    "energy",
+    "formation_error_m",
+    "reform_s",
+    "barrier_offset_m",
+    "cycle_us",
+    "planning_s",
+)
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
@@ -73,6 +42,14 @@ def bootstrapped_mean(values: list[float]) -> dict[str, float]:
     return _estimate(float(np.mean(values)), np.percentile(means, [2.5, 97.5]))
 
 
+def reduction(values: Sequence[float], baseline: Sequence[float]) -> dict[str, float]:
+    """The share by which a total is below its baseline's. The two come from the same seeds, and are resampled so."""
+    pairs, rng = np.array([values, baseline]), np.random.default_rng(0)
+    totals = np.array([pairs[:, rng.integers(len(values), size=len(values))].sum(axis=1) for _ in range(_RESAMPLES)])
+    shares = 1 - totals[:, 0] / np.maximum(totals[:, 1], 1e-12)
+    return _estimate(1 - sum(values) / max(sum(baseline), 1e-12), np.percentile(shares, [2.5, 97.5]))
+
+
 def digest(flights: list[Summary]) -> Summary:
     def known(key: str) -> list[float]:
         return [flight[key] for flight in flights if flight.get(key) is not None]
@@ -82,7 +59,7 @@ def digest(flights: list[Summary]) -> Summary:
         "runs": len(flights),
         "passed": passed,
         "success": _estimate(passed / len(flights), wilson_interval(passed, len(flights))),
-        **{key: sum(known(key)) for key in ("drones", "arrived", "without_radio", "breaches")},
+        **{key: sum(known(key)) for key in ("drones", "arrived", "without_radio", "breaches", "failed_drones")},
         **{key: min(known(key), default=None) for key in ("min_separation_m", "min_clearance_m")},
         **{key: bootstrapped_mean(known(key)) for key in _MEANS if known(key)},
         "failed_seeds": [flight["seed"] for flight in flights if not flight["passed"]],

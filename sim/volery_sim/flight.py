@@ -10,9 +10,11 @@ from volery.failsafe import Cause
 from volery.mission.itinerary import itineraries
 from volery.mission.schema import Mission
 from volery.numeric.records import Array, column
+from volery.profiling import WARM_UP_CYCLES
 from volery_sim.world import World
 
 _MOST_EVENTS = 10_000
+_FORMED_SPACINGS = 0.1
 
 
 @dataclass
@@ -60,12 +62,41 @@ class Flight:
     def passed(self) -> bool:
         return self.world.everyone_there and not self.world.scorer.breaches
 
+    @property
+    def capped_slowdown(self) -> float:
+        """The slowdown, with a drone that never arrived counted as arriving when the flight ended."""
+        travel_s = np.nan_to_num(column(self.world.scorer.scores, "arrived_s"), nan=self.world.time_s)
+        return float(travel_s.sum() / max(best_times_s(self.world.mission).sum(), 1e-9))
+
+    @property
+    def median_cycle_us(self) -> float:
+        return round(float(np.median(self.journal.cycle_us[WARM_UP_CYCLES:] or self.journal.cycle_us)), 1)
+
+    def _failed_drones(self) -> int:
+        """Those in a breach, and those that should have arrived and did not."""
+        world = self.world
+        late = zip(world.mission.drones, ~(world.scorer.at_goal | world.excused), strict=True)
+        breaching = {drone_id for breach in world.scorer.breaches for drone_id in breach.drones}
+        return len(breaching | {drone.id for drone, is_late in late if is_late})
+
     def _formation(self) -> dict[str, float | None]:
-        """In the open means at least one spacing from the clearance of every obstacle."""
+        """In the open means at least one spacing from the clearance of every obstacle.
+
+        The time to re-form runs from the greatest error until it is under a tenth of the spacing.
+        """
         if (formation := self.world.mission.formation) is None:
             return {}
-        errors_m = self.world.scorer.formation_errors_m(np.array(self.world.positions), formation.spacing)
-        return {"formation_error_m": _figure(np.sqrt(np.square(errors_m).mean())) if len(errors_m) else None}
+        world = self.world
+        errors_m, in_the_open = world.scorer.formation_errors_m(np.array(world.positions), formation.spacing)
+        formed = np.flatnonzero(errors_m[errors_m.argmax() :] < _FORMED_SPACINGS * formation.spacing)
+        return {
+            "formation_error_m": _figure(np.sqrt(np.square(errors_m[in_the_open]).mean()))
+            if in_the_open.any()
+            else None,
+            "reform_s": _figure(formed[0] * world.recorded_every / world.mission.control.rate_hz)
+            if len(formed)
+            else None,
+        }
 
     def summary(self) -> dict[str, Any]:
         """Figures that depend on the mission and the seed alone."""
@@ -79,6 +110,7 @@ class Flight:
             "arrived": int(arrived.sum()),
             "without_radio": int(world.excused.sum()),
             "breaches": len(world.scorer.breaches),
+            "failed_drones": self._failed_drones(),
             "min_separation_m": _figure(min(world.scorer.separations_m)),
             "min_clearance_m": _figure(
                 min(
@@ -86,8 +118,12 @@ class Flight:
                     world.scorer.least_intruder_m,
                 )
             ),
+            "min_intruder_m": _figure(world.scorer.least_intruder_m),
             "mean_travel_s": _figure(travel_s.mean()) if arrived.any() else None,
             "slowdown": _figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,
+            "mean_path_m": _figure(column(scores, "flown_m").mean()),
+            "longest_path_m": _figure(column(scores, "flown_m").max()),
+            "energy": _figure(column(scores, "energy").mean()),
             **self._formation(),
             "flight_s": round(world.time_s, 4),
             "failsafe_cycles": self.journal.cycles_by_cause(),

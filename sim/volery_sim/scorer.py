@@ -11,9 +11,9 @@ from volery.map.solids import site_shapes
 from volery.mission.itinerary import formation_offsets, itineraries
 from volery.mission.schema import Mission
 from volery.numeric.jit import kernel
-from volery.numeric.records import Array, Record, Table, column, many, one
+from volery.numeric.records import Array, Record, Table, Triple, column, many, one
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import nearest_on_segment, norm, vec
+from volery.numeric.vectors import nearest_on_segment, norm, put, vec
 from volery_sim.lookouts import true_site
 
 _ROUNDING = 1e-9
@@ -24,6 +24,7 @@ class Rules(Record):
     squash: float  # of heights, for a taller separation
     arrival_m: float
     arrival_speed: float
+    cycle_s: float
 
 
 class Score(Record):
@@ -34,6 +35,8 @@ class Score(Record):
     next_stop: int
     last_stop: int
     flown_m: float
+    energy: float  # the integral of the squared acceleration, in m2/s3
+    velocity: Triple
     top_speed: float
     least_clearance_m: float  # as slack: negative in a breach
     least_fence_m: float  # to the bounds, or negative across a fence
@@ -59,6 +62,7 @@ class Scorer:
             squash=mission.safety.separation / mission.vertical_separation_m,
             arrival_m=mission.arrival_radius_m,
             arrival_speed=mission.vehicle.max_speed / 10,
+            cycle_s=1 / mission.control.rate_hz,
         )
         self._stops, self._offsets = np.vstack(routes), formation_offsets(mission)
         self.scores = many(Score, count)
@@ -103,11 +107,11 @@ class Scorer:
         """The first breach by each pair, and of each kind by each drone."""
         return list(self._breaches.values())
 
-    def formation_errors_m(self, positions: Array, open_m: float) -> Array:
-        """The RMS distance of the drones from their slots, at each moment when none has less slack than `open_m`."""
+    def formation_errors_m(self, positions: Array, open_m: float) -> tuple[Array, Array]:
+        """At each moment, the RMS distance of the drones from their slots, and whether all have `open_m` of slack."""
         centres = positions - self._offsets
         errors = np.sqrt(np.square(centres - centres.mean(axis=1, keepdims=True)).sum(axis=2).mean(axis=1))
-        return errors[[_all_in_the_open(self.site, moment, open_m) for moment in positions]]
+        return errors, np.array([_all_in_the_open(self.site, moment, open_m) for moment in positions])
 
 
 @kernel
@@ -177,6 +181,8 @@ def _score_drones(
                 score.least_fence_m = min(score.least_fence_m, room_m)
         breached |= min(score.least_clearance_m, score.least_fence_m) < -_ROUNDING
         speed = norm(vec(velocity[drone]))
+        score.energy += norm(vec(velocity[drone]) - vec(score.velocity)) ** 2 / rules.cycle_s
+        put(score.velocity, vec(velocity[drone]))
         score.top_speed = max(score.top_speed, speed)
         # The pilot turns when its estimate is within the radius of a waypoint, so the truth gets some grace.
         if score.next_stop < score.last_stop and norm(vec(stops[score.next_stop]) - point) < 2.0 * rules.arrival_m:

@@ -18,6 +18,7 @@ from volery_sim.world import World, dealt
 _MOST_TIMED_STEPS = 2_000_000
 
 Watcher = Callable[[World], None]
+PilotMaker = Callable[[Mission, int, Bundle | None], Pilot]
 
 
 class Crew(Protocol):
@@ -38,8 +39,8 @@ def timed_step(pilot: Pilot, senses: tuple[float, list[Sample]], packets: list[b
 class LocalCrew:
     """Pilots in this process, on the world's simulated radio."""
 
-    def __init__(self, mission: Mission, bundle: Bundle | None) -> None:
-        self.pilots = [Pilot(mission, drone.id, bundle) for drone in mission.drones]
+    def __init__(self, mission: Mission, bundle: Bundle | None, make: PilotMaker = Pilot) -> None:
+        self.pilots = [make(mission, drone.id, bundle) for drone in mission.drones]
 
     def step(self, world: World) -> list[tuple[Command, float]]:
         results = list(map(timed_step, self.pilots, world.senses(), world.radio.deliver(world.cycle)))

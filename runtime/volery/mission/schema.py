@@ -86,11 +86,32 @@ class Sensors(Section):
     """A lidar or depth camera. Without it, space that is not on the map is free, and scans are not read."""
 
 
+Factor = Annotated[float, Field(ge=0.1, le=10)]
+
+
+class Weights(Section):
+    """Factors on the game's utility, which `volery tune` searches. The barrier does not read them."""
+
+    nearness: Factor = 1.0
+    """A factor on the cost of nearness to a peer."""
+    berth: Factor = 1.0
+    """On the room left to a peer, beyond the barrier's."""
+    intruder: Factor = 1.0
+    """On the cost of nearness to a detected intruder."""
+    doubt: Factor = 1.0
+    """On how steeply a possible false alarm is discounted."""
+    intruder_berth: Factor = 1.0
+    """On the room left to an intruder, beyond its clearance and margin."""
+    habit: Factor = 1.0
+    """On the reluctance to change a plan that has been broadcast."""
+
+
 class Policy(Section):
     mode: Annotated[Literal["learned", "classical"], AnyCase] = "learned"
     """`classical` flies without the networks."""
     share_hidden: bool = True
     """False zeroes the neighbours' hidden states."""
+    weights: Weights = Weights()
 
 
 class Arrival(Section):

@@ -75,6 +75,12 @@ def one(kind: type[Kind], **fields: Any) -> Kind:
     return record
 
 
+def viewed_as(kind: type[Kind], memory: Array) -> Table[Kind]:
+    """A table over memory that something else owns."""
+    table: Any = memory.view(_with_attributes(cast(Any, kind)))
+    return table
+
+
 def column(records: Any, name: str) -> Array:
     """A field of every row of a table, or an array field of one record, as a view for Python code."""
     return records[name]

@@ -20,6 +20,14 @@ def put(triple: Array, value: Vec) -> None:
 
 
 @inline_kernel
+def all_finite(values: Array) -> bool:
+    total = 0.0
+    for value in values:
+        total += value
+    return math.isfinite(total)
+
+
+@inline_kernel
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 

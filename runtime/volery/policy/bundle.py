@@ -2,27 +2,29 @@
 
 import io
 import json
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from volery.errors import InputError
-from volery.numeric.records import one
+from volery.numeric.records import Array, one
 from volery.perception.intent import INTENT_ARRAYS, IntentModel
 from volery.policy.manifest import (
+    ACTOR_GRAPH,
     FORMAT_VERSION,
     GOLDEN_FILE,
     INTENT_FILE,
     MANIFEST_FILE,
-    ROUTE_FILE,
     Manifest,
     route_graph,
 )
-from volery.policy.session import RoutePolicy, open_session
+from volery.policy.session import Network, RoutePolicy, open_session
 from volery.route.observation import OBSERVATION_VERSION
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -33,32 +35,64 @@ _MEND = "Copy the bundle again, or remake it with `volery export`."
 
 
 class Bundle:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.manifest = _read_manifest(folder / MANIFEST_FILE)
-        self._graph = self.manifest.graphs["route"]
-        model, intent, golden = (self._checked(name) for name in (ROUTE_FILE, INTENT_FILE, GOLDEN_FILE))
+    """It pickles as its `files`, so it can be sent to a machine that does not have its folder."""
+
+    def __init__(self, folder: Path, files: dict[str, bytes] | None = None) -> None:
+        """With `files`, the folder is not read, and only names the bundle in errors."""
+        self.folder, self.files = folder, dict(files or {})
+        self.manifest = _parse_manifest(folder / MANIFEST_FILE, self._contents(MANIFEST_FILE))
+        graphs = self.manifest.graphs
+        models = {name: self._checked(graph.file) for name, graph in graphs.items()}
+        intent, golden = self._checked(INTENT_FILE), self._checked(GOLDEN_FILE)
         try:
-            self._session = open_session(model)
-            with np.load(io.BytesIO(intent)) as arrays:
-                self.intent = one(
-                    IntentModel, trained=True, **{name: np.asarray_chkfinite(arrays[name]) for name in INTENT_ARRAYS}
-                )
-            with np.load(io.BytesIO(golden)) as vectors:
-                error = np.abs(self.route_policy().replay(vectors["observations"]) - vectors["outputs"]).max()
+            self._sessions = {name: open_session(model) for name, model in models.items()}
+            arrays, self.golden = _arrays(intent), _arrays(golden)
+            self.intent = one(
+                IntentModel, trained=True, **{name: np.asarray_chkfinite(arrays[name]) for name in INTENT_ARRAYS}
+            )
+            errors = {"route": self._golden_error(self.route_policy(), "")}
+            if actor := self.actor():
+                errors["actor"] = self._golden_error(actor, "actor_")
         except Exception as fault:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{folder}: this bundle cannot be run ({fault}). {_MEND}") from None
-        if not error <= TOLERANCE:
-            raise InputError(f"{folder / ROUTE_FILE}: it misses its golden vectors by {error:.3g} here. {_MEND}")
+        for name, error in errors.items():
+            if not error <= TOLERANCE:
+                raise InputError(
+                    f"{folder / graphs[name].file}: it misses its golden vectors by {error:.3g} here. {_MEND}"
+                )
+
+    def _contents(self, name: str) -> bytes:
+        if name not in self.files:
+            self.files[name] = _read(self.folder / name)
+        return self.files[name]
 
     def _checked(self, name: str) -> bytes:
-        contents = _read(self.folder / name)
-        if sha256(contents).hexdigest() != self.manifest.sha256.get(name):
+        if sha256(self._contents(name)).hexdigest() != self.manifest.sha256.get(name):
             raise InputError(f"{self.folder / name}: its hash is not the one in the manifest. {_MEND}")
-        return contents
+        return self.files[name]
+
+    def _golden_error(self, network: Network, prefix: str) -> float:
+        return np.abs(network.replay(self.golden[f"{prefix}observations"]) - self.golden[f"{prefix}outputs"]).max()
 
     def route_policy(self) -> RoutePolicy:
-        return RoutePolicy(self._session, self._graph)
+        return RoutePolicy(self._sessions["route"], self.manifest.graphs["route"])
+
+    def actor(self) -> Network | None:
+        """A bundle from a route recipe has none."""
+        return Network(self._sessions["actor"], ACTOR_GRAPH) if "actor" in self._sessions else None
+
+    def __reduce__(self) -> tuple[Callable[..., "Bundle"], tuple[Any, ...]]:
+        return _unpickled, (self.folder, tuple(self.files.items()))
+
+
+@lru_cache(maxsize=4)
+def _unpickled(folder: Path, files: tuple[tuple[str, bytes], ...]) -> Bundle:
+    return Bundle(folder, dict(files))
+
+
+def _arrays(archive: bytes) -> dict[str, Array]:
+    with np.load(io.BytesIO(archive)) as arrays:
+        return dict(arrays)
 
 
 def _read(path: Path) -> bytes:
@@ -70,20 +104,21 @@ def _read(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}. A bundle is the folder that `volery export` writes.") from None
 
 
-def _read_manifest(path: Path) -> Manifest:
-    text = _read(path)
+def _parse_manifest(path: Path, text: bytes) -> Manifest:
     try:
         fields = json.loads(text)
         newer = fields["format_version"] > FORMAT_VERSION or fields["observation_version"] > OBSERVATION_VERSION
         manifest = None if newer else Manifest.model_validate(fields)
-        graph = manifest and manifest.graphs["route"]
-        expected = graph and route_graph(graph.inputs[1].shape[1])
+        hidden = manifest.graphs["route"].inputs[1].shape[1] if manifest else 0
     except (ValueError, ValidationError, LookupError, TypeError, RecursionError):
         raise InputError(f"{path}: this is not a bundle's manifest. {_MEND}") from None
     if manifest is None:
         raise InputError(f"{path}: a newer Volery wrote this bundle. Upgrade Volery.")
-    if graph != expected:
-        raise InputError(f"{path}: the route graph's inputs and outputs are not the runtime's. {_MEND}")
+    if manifest.observation_version < OBSERVATION_VERSION:
+        raise InputError(f"{path}: its networks read an observation that this Volery no longer makes. Train again.")
+    for name, graph in manifest.graphs.items():
+        if graph != {"route": route_graph(hidden), "actor": ACTOR_GRAPH}.get(name):
+            raise InputError(f"{path}: the {name} graph's inputs and outputs are not the runtime's. {_MEND}")
     return manifest
 
 

@@ -3,10 +3,13 @@
 from typing import Any, Literal
 
 from volery.documents import Section
+from volery.numeric.records import dtype_of
+from volery.policy.actor_ports import ACTIONS, NODES, Glimpse
 from volery.route.observation import MOVE_COUNT, OBSERVATION_SIZE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE, ROUTE_FILE, INTENT_FILE, GOLDEN_FILE = "manifest.json", "route.onnx", "intent.npz", "golden.npz"
+ACTOR_FILE = "actor.onnx"
 
 
 class Port(Section):
@@ -29,6 +32,27 @@ class Manifest(Section):
     sha256: dict[str, str]
     recipe: dict[str, Any]
     training: dict[str, Any]  # what the run and the export measured
+    actor_recipe: dict[str, Any] | None = None  # the two above are the route policy's
+    actor_training: dict[str, Any] | None = None
+
+
+_IN_PATH_FRAME = "separations, top speeds and thrusts; forward, left, up"
+ACTOR_GRAPH = Graph(
+    file=ACTOR_FILE,
+    inputs=tuple(
+        Port(name=name, shape=(1, *dtype_of(Glimpse)[name].shape), unit=unit)
+        for name, unit in (
+            ("nodes", _IN_PATH_FRAME),
+            ("adjacency", "dimensionless"),
+            ("own", _IN_PATH_FRAME),
+            ("shared", "dimensionless"),
+        )
+    ),
+    outputs=(
+        Port(name="action", shape=(1, ACTIONS), unit="-1 to 1; acceleration (3), weight, caution, urge, margin"),
+        Port(name="swerves", shape=(1, 3, 1, NODES), unit="thrust times a plan step squared; forward, left, up"),
+    ),
+)
 
 
 def route_graph(hidden: int) -> Graph:

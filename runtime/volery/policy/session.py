@@ -1,4 +1,4 @@
-"""The route policy in ONNX Runtime, bound once to buffers that never move."""
+"""The networks in ONNX Runtime, each bound once to buffers that never move."""
 
 import math
 from collections.abc import Callable
@@ -18,26 +18,50 @@ def open_session(model: bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _bound(bind: Callable[..., None], ports: tuple[Port, ...]) -> tuple[Array, list[Array]]:
+def _buffer(ports: tuple[Port, ...]) -> tuple[Array, list[Array]]:
     """One buffer for all the ports, and each port's part of it."""
     ends = np.cumsum([math.prod(port.shape) for port in ports])
     whole = np.zeros(ends[-1], np.float32)
-    parts = np.split(whole, ends[:-1])
+    return whole, np.split(whole, ends[:-1])
+
+
+def _bind(bind: Callable[..., None], ports: tuple[Port, ...], parts: list[Array]) -> None:
     for port, part in zip(ports, parts, strict=True):
         bind(port.name, "cpu", 0, np.float32, port.shape, part.ctypes.data)
-    return whole, parts
 
 
-class RoutePolicy:
+class Network:
+    """Write `inputs`, call `run`, and read `outputs`. With no session, whoever holds it writes the outputs."""
+
+    def __init__(self, session: onnxruntime.InferenceSession | None, graph: Graph) -> None:
+        (self.inputs, self._ins), (self.outputs, self._outs) = _buffer(graph.inputs), _buffer(graph.outputs)
+        self._session = session
+        if session:
+            self._binding = session.io_binding()
+            _bind(self._binding.bind_input, graph.inputs, self._ins)
+            _bind(self._binding.bind_output, graph.outputs, self._outs)
+
+    def run(self) -> None:
+        if self._session:
+            self._session.run_with_iobinding(self._binding)
+
+    def replay(self, observations: Array) -> Array:
+        """The outputs for each row of inputs."""
+        outputs = np.zeros((len(observations), len(self.outputs)), np.float32)
+        for observation, row in zip(observations, outputs, strict=True):
+            self.inputs[:] = observation
+            self.run()
+            row[:] = self.outputs
+        return outputs
+
+
+class RoutePolicy(Network):
     """One drone's recurrent state. Write `observation`, call `run`, and read `values`."""
 
     def __init__(self, session: onnxruntime.InferenceSession, graph: Graph) -> None:
-        self._session, self._binding = session, session.io_binding()
-        _, (self.observation, self.hidden, self.cell) = _bound(self._binding.bind_input, graph.inputs)
-        self.outputs, (self.values, self.next_hidden, self.next_cell) = _bound(self._binding.bind_output, graph.outputs)
-
-    def run(self) -> None:
-        self._session.run_with_iobinding(self._binding)
+        super().__init__(session, graph)
+        self.observation, self.hidden, self.cell = self._ins
+        self.values, self.next_hidden, self.next_cell = self._outs
 
     def advance(self) -> None:
         """Keep the state that the last run gave. In training that happens once a move."""

@@ -20,14 +20,18 @@ PRIOR_SLOTS = 5
 MAX_NEIGHBOURS = 16
 SHARED_SIZE = 64  # the units of a hidden state that are broadcast
 SHARED_SCALE = 127.0  # they travel as signed bytes
+# The first units of a hidden state are taught a meaning: the goal as the drone saw it, then the move after next.
+GOAL_UNIT, NEXT_MOVE_UNIT, TAUGHT_UNITS = 0, 3, 6
+TAUGHT_SHARE = 0.6  # of a unit's range, where it is nearly linear
 
 # The layout of an observation. Change OBSERVATION_VERSION with it or with the meaning of any entry.
-OBSERVATION_VERSION = 1
-MOVE_FEATURES = 8
-_OWN_AT = MOVE_COUNT * MOVE_FEATURES
-_PRIOR_AT = _OWN_AT + 11
-_FIELD_AT = _PRIOR_AT + 5 * PRIOR_SLOTS
-SHARED_AT = _FIELD_AT + 7
+OBSERVATION_VERSION = 2
+MOVE_FEATURES = 13
+OWN_AT = MOVE_COUNT * MOVE_FEATURES
+OFF_PRIOR_AT = OWN_AT + 10
+_PRIOR_AT = OFF_PRIOR_AT + 1
+FIELD_AT = _PRIOR_AT + 5 * PRIOR_SLOTS
+SHARED_AT = FIELD_AT + 7
 OBSERVATION_SIZE = SHARED_AT + SHARED_SIZE
 
 
@@ -88,6 +92,35 @@ def _nearness(offset: Vec) -> float:
 
 
 @kernel
+def _beside(offset: Vec) -> float:
+    return max(0.0, 1.0 - 2.5 * abs(norm(offset) - 1.0))
+
+
+@kernel
+def _onward_nearness(view: View, target: Vec, offset: Vec) -> float:
+    """The share of the next moves towards the goal, from a move's end, that something at `offset` from it blocks."""
+    onward, blocked, count = vec(view.goal) - target, 0.0, 0
+    for move in range(1, MOVE_COUNT if offset @ offset < 4.0 else 0):
+        if vec(MOVES[move]) @ onward > 0.5:
+            blocked, count = blocked + _nearness(offset - vec(MOVES[move])), count + 1
+    return blocked / max(count, 1)
+
+
+@kernel
+def _read_intent(view: View, neighbour: Neighbour, target: Vec, features: Array) -> None:
+    """A mean over the neighbours would lose who means to go where, so the taught units are read one by one."""
+    hidden, offset, scale = neighbour.hidden, vec(neighbour.offset) - target, 1.0 / (SHARED_SCALE * TAUGHT_SHARE)
+    goal, next_move = vec(hidden[GOAL_UNIT:]) * (SENSING_RADIUS * scale), vec(hidden[NEXT_MOVE_UNIT:]) * scale
+    if goal @ goal + next_move @ next_move == 0.0:  # it has not come
+        return
+    features[0] += _beside(offset) * max(-(next_move @ offset), 0.0)
+    features[1] += _nearness(offset) * max(-(next_move @ target), 0.0)
+    bound = offset + goal - vec(neighbour.motion)
+    features[2] += _nearness(bound)
+    features[3] += _onward_nearness(view, target, bound)
+
+
+@kernel
 def _describe_move(view: View, move: int, features: Array) -> None:
     target = vec(MOVES[move])
     features[0], features[1], features[2] = view.free[move], view.gain[move], move == STAY
@@ -96,8 +129,11 @@ def _describe_move(view: View, move: int, features: Array) -> None:
         offset = vec(neighbour.offset) - target
         features[4 if neighbour.parked else 3] += _nearness(offset)
         features[5] += _nearness(offset + vec(neighbour.motion))
-        if not neighbour.parked:  # one move from the target, so it may go there too
-            features[6 if neighbour.outranks else 7] += max(0.0, 1.0 - 2.5 * abs(norm(offset) - 1.0))
+        if neighbour.parked:
+            features[8] += _onward_nearness(view, target, offset)
+        else:
+            features[6 if neighbour.outranks else 7] += _beside(offset)  # it may go there too
+            _read_intent(view, neighbour, target, features[9:])
 
 
 @kernel
@@ -105,7 +141,7 @@ def _mean_field(view: View, features: Array) -> None:
     """The neighbours' density, and the means of their place, motion and hidden state, weighted by nearness."""
     total = 0.0
     place = motion = Vec(0.0, 0.0, 0.0)
-    hidden = features[SHARED_AT - _FIELD_AT :]
+    hidden = features[SHARED_AT - FIELD_AT :]
     for index in range(view.neighbour_count):
         neighbour = view.neighbours[index]
         offset = vec(neighbour.offset)
@@ -130,18 +166,18 @@ def observe(view: View, observation: Array) -> None:
     for move in range(MOVE_COUNT):
         _describe_move(view, move, observation[move * MOVE_FEATURES :])
 
-    own, goal = observation[_OWN_AT:], vec(view.goal)
+    own, goal = observation[OWN_AT:], vec(view.goal)
     put(own, at_most(goal * (1.0 / SENSING_RADIUS), 1.0))
     put(own[3:], vec(view.motion))
     own[6] = norm(goal) / (norm(goal) + 2.0 * SENSING_RADIUS)
     own[7] = _nearness(goal)
     own[8] = min(view.obstacle_distance / SENSING_RADIUS, 1.0)
     own[9] = _nearest_neighbour(view, Vec(0.0, 0.0, 0.0)) / SENSING_RADIUS
-    own[10] = norm(vec(view.nodes[0].offset)) / SENSING_RADIUS if view.node_count else 1.0
+    observation[OFF_PRIOR_AT] = norm(vec(view.nodes[0].offset)) / SENSING_RADIUS if view.node_count else 1.0
 
     for index in range(view.node_count):
         slot = observation[_PRIOR_AT + 5 * index :]
         put(slot, vec(view.nodes[index].offset) * (1.0 / SENSING_RADIUS))
         slot[3] = node_score(view, view.nodes[index]) / SENSING_RADIUS
         slot[4] = 1.0
-    _mean_field(view, observation[_FIELD_AT:])
+    _mean_field(view, observation[FIELD_AT:])

@@ -38,6 +38,9 @@ class Guard(Record):
     binding: int  # the plane that changed the control, or UNCONSTRAINED
     anchor: Triple  # where the drone holds while it may not move
     hemmed_in_s: float
+    diverted: Triple  # the velocity that it has lately taken away from the wanted control, or added
+    offset: Triple  # and how far that has moved the drone
+    most_offset_m: float
 
 
 @kernel
@@ -61,8 +64,11 @@ def _braking(limits: Limits, body: Body, guard: Guard) -> Vec:
 
 
 @kernel
-def _linearise(limits: Limits, body: Body, guard: Guard, push_share: float) -> None:
-    """One row for each plane: the stopping point closes no more than a share of its gap in this cycle."""
+def _linearise(limits: Limits, body: Body, guard: Guard, extra_m: float, push_share: float) -> None:
+    """One row for each plane: the stopping point closes no more than a share of its gap in this cycle.
+
+    The actor's `extra_m` only takes room away. It fades with the speed, so it cannot wall in a slow drone.
+    """
     velocity, cycle_s = vec(body.lead_velocity), limits.cycle_s
     speed, heading = norm(velocity), unit(velocity)
     for index in range(guard.planes.count):
@@ -74,6 +80,7 @@ def _linearise(limits: Limits, body: Body, guard: Guard, push_share: float) -> N
         )
         slope += normal * cycle_s
         room_m = plane.limit_m - _BUFFER_SHARE * plane.margin_m - normal @ vec(body.stop)
+        room_m -= extra_m * min(speed / limits.top_speed, 1.0) * (plane.kind == PEER)
         retreat = min(normal @ velocity - push_share * limits.thrust * norm(slope), 0.0) if push_share else 0.0
         closing = max(_closing_share(limits) * room_m / cycle_s, retreat)
         put(row.normal, unit(slope))
@@ -159,7 +166,7 @@ def _filter(own: Own, peers: Table[Peer], guard: Guard, wanted: Vec) -> tuple[bo
         guard.binding = _tightest(guard.planes)
         return True, _within_limits(limits, body, proposal)
     for push_share in (_PUSH_SHARE, 0.0):
-        _linearise(limits, body, guard, push_share)
+        _linearise(limits, body, guard, own.counsel.margin_m, push_share)
         guard.binding, control = nearest_feasible(guard.rows, guard.planes.count, limits.thrust, wanted)
         if guard.binding != INFEASIBLE and own.track_count:
             control = _dodging(own, guard, wanted, control)
@@ -200,7 +207,7 @@ def _promise_to_creep(limits: Limits, body: Body, guard: Guard) -> None:
 
 
 @kernel
-def _set_point(limits: Limits, body: Body, control: Vec) -> None:
+def set_point(limits: Limits, body: Body, control: Vec) -> None:
     """The velocity and acceleration that make the vehicle fly this control through the planned lag."""
     velocity, acceleration = vec(body.velocity), vec(body.acceleration)
     share = math.expm1(-limits.cycle_s / limits.lag_s) / math.expm1(-limits.cycle_s / limits.vehicle_lag_s)
@@ -210,6 +217,23 @@ def _set_point(limits: Limits, body: Body, control: Vec) -> None:
     )
     put(body.setpoint[0], within_speed_limit(limits, midway + vec(body.shortfall), 1.0))
     put(body.setpoint[1], feed_forward)
+
+
+@kernel
+def face(limits: Limits, body: Body, wanted: Vec) -> None:
+    """Turn the sensors the way that the drone is going or, at rest, wants to go."""
+    going = vec(body.velocity) + wanted * 0.25
+    if math.hypot(going.x, going.y) > 0.05 * limits.top_speed:
+        body.yaw[0] = math.atan2(going.y, going.x)
+
+
+@kernel
+def _note_offset(limits: Limits, guard: Guard, change: Vec) -> None:
+    """For reports only. Both sums fade within a plan step, by when the game has planned from the new place."""
+    kept = 1.0 - min(limits.cycle_s / limits.plan_step_s, 1.0)
+    put(guard.diverted, vec(guard.diverted) * kept + change * limits.cycle_s)
+    put(guard.offset, vec(guard.offset) * kept + vec(guard.diverted) * limits.cycle_s)
+    guard.most_offset_m = max(guard.most_offset_m, norm(vec(guard.offset)))
 
 
 @kernel
@@ -228,16 +252,16 @@ def _guard(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, gu
     if action == _RELEASE:
         put(guard.anchor, vec(body.stop))
     if action < _HOLD and math.isfinite(norm(wanted)):
-        certified, control = _filter(own, peers, guard, _within_limits(limits, body, at_most(wanted, limits.thrust)))
+        wanted = _within_limits(limits, body, at_most(wanted, limits.thrust))
+        certified, control = _filter(own, peers, guard, wanted)
     if certified:
         put(guard.anchor, vec(body.stop))
     else:
         control, guard.binding = _braking(limits, body, guard), _tightest(planes)
     put(guard.control, control)
-    _set_point(limits, body, control)
-    going = vec(body.velocity) + vec(intent.plan[0]) * (0.25 * (action < _HOLD))  # at rest, face the way wanted
-    if math.hypot(going.x, going.y) > 0.05 * limits.top_speed:
-        body.yaw[0] = math.atan2(going.y, going.x)
+    _note_offset(limits, guard, control - wanted if action < _HOLD and math.isfinite(norm(wanted)) else control * 0.0)
+    set_point(limits, body, control)
+    face(limits, body, vec(intent.plan[0]) * (action < _HOLD))
     return 0 if certified or action >= _HOLD else _CONTRADICTION
 
 

@@ -13,6 +13,7 @@ from volery.perception.evidence import HIGH_CONFLICT
 from volery.perception.forecast import forecast, habitual_offset
 from volery.perception.tracks import AGILE, PURSUE, STEADY, Track, sigma_ahead_m, velocity_of
 from volery.stages.state import MAX_TRACKS, Body, Own
+from volery.stages.utility import Utility
 
 _LIKELY, _EXPOSED = 0.3, 0.02
 _CONFLICT_BERTH = 1.3
@@ -38,21 +39,21 @@ def _needed_m(limits: Limits, body: Body, track: Track, ahead_s: float) -> float
 
 
 @kernel
-def _add_threat(own: Own, threats: Threats, track: Track, berth: float, pursuing: bool) -> None:
+def _add_threat(own: Own, threats: Threats, track: Track, utility: Utility, pursuing: bool) -> None:
     limits, body, slot, habit = own.limits, own.body, threats.count, habitual_offset(track)
     quarry = vec(body.position) if pursuing else vec(track.filters[AGILE].state[0]) + velocity_of(track) * 1e3
     for step in range(PLAN_STEPS + 1):
         ahead_s = body.time_s - track.time_s + step * limits.plan_step_s
         put(threats.places[slot, step], forecast(track, ahead_s, quarry, habit))
-        threats.berths_m[slot, step] = berth * _needed_m(limits, body, track, ahead_s)
+        threats.berths_m[slot, step] = (1.0 + utility.intruder_berth) * _needed_m(limits, body, track, ahead_s)
         quarry += vec(own.intent.plan[min(step, PLAN_STEPS - 1)]) * limits.plan_step_s
-    weight = track.existence**2 * min(track.hits / 6.0 + 0.1, 1.0)
+    weight = track.existence**utility.doubt * min(track.hits / 6.0 + 0.1, 1.0)
     threats.weights[slot] = weight * (0.5 * track.belief[PURSUE] if pursuing else 1.0)
     threats.count += 1
 
 
 @kernel
-def list_threats(own: Own, threats: Threats, berth: float) -> None:
+def list_threats(own: Own, threats: Threats, utility: Utility) -> None:
     """The payoff of equation 26: evidence for a threat weighs in, doubt weighs against, and nearness costs.
 
     Something that flies straight at the drone looks like a pursuer, so a pursuer is played both ways.
@@ -61,9 +62,9 @@ def list_threats(own: Own, threats: Threats, berth: float) -> None:
     for index in range(own.track_count):
         track = own.tracks[index]
         if track.is_threat:
-            _add_threat(own, threats, track, berth, False)
+            _add_threat(own, threats, track, utility, False)
         if track.is_threat and track.belief[PURSUE] > _LIKELY:
-            _add_threat(own, threats, track, berth, True)
+            _add_threat(own, threats, track, utility, True)
 
 
 @kernel

@@ -72,6 +72,8 @@ def _keep_formation(
 
     onward = vec(path[len(path) - 1].point) - position
     heading, error = unit(onward), centre - own_centre
+    if course.dispersion > REGROUP_ABOVE:  # regroup on where the neighbours are going
+        error += vec(memory[0].counsel.swerve)
     cruise = _cruise_speed(limits, contact, gaps, heading, body.sigma_m)
     course.speed_share = (
         cruise / limits.top_speed * (_REGROUP_SPEED_SHARE if course.dispersion > REGROUP_ABOVE else 1.0)

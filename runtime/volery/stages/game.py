@@ -11,7 +11,7 @@ from volery.limits import PLAN_STEPS, Limits, within_speed_limit
 from volery.map.field import SiteField
 from volery.numeric.dice import in_ball, uniform
 from volery.numeric.jit import kernel
-from volery.numeric.records import Array, Record, Table, many
+from volery.numeric.records import Array, Record, Table, column, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, cross, norm, put, unit, vec
 from volery.route.observation import MOVES
@@ -25,6 +25,8 @@ from volery.stages.utility import Utility, open_utility, tight_utility
 TRIALS = 8
 _PARKED_RANK, _LOWEST_RANK = -10_000.0, -9_000.0
 _EXPOSED_RANK = 20_000.0
+MOST_BLEND = 0.5  # the game keeps half of the say, so no actor can hold a drone off its goal
+_COUNSEL_LEAN, _URGE_RANKS = 3.0, 4.0
 _JAM_STEPS = 4.0  # plan steps without progress
 _HOVER_LAG_S = 2.0
 _EASING_SHARE = 0.3
@@ -88,6 +90,7 @@ def _convention(now: Situation, own: Own, direct: Vec) -> Vec:
     layer = 2.0 * ((own.contact.me * _GOLDEN_RATIO + 0.25) % 1.0) - 1.0
     lean = unit(cross(direct, up)) * utility.right_hand + up * (layer * utility.layer)
     lean += at_most(vec(own.mean_field.flow) * (10.0 / top), 1.0) * utility.flow
+    lean += vec(own.counsel.acceleration) * (_COUNSEL_LEAN * own.counsel.weight)  # equation 13
     advised = vec(own.advice.lean)  # its part along the path says only what the path does
     return lean + (advised - unit(direct) * (advised @ unit(direct))) * utility.advice
 
@@ -158,7 +161,7 @@ def _best_response(now: Situation, own: Own, direct: Vec, scratch: Array) -> Non
 
 
 @kernel
-def _direct_velocity(limits: Limits, body: Body, course: Course, path: Table[Node]) -> Vec:
+def direct_velocity(limits: Limits, body: Body, course: Course, path: Table[Node]) -> Vec:
     """Follow the path. The drone trails its lead point, so the lead overshoots the goal to draw it in sooner."""
     lead, lag_s = vec(body.lead), 2.0 * limits.settle_s
     if course.arrived and course.remaining_m < 3.0 * body.sigma_m:  # do not chase the estimate's noise
@@ -176,20 +179,17 @@ def _play(
 ) -> None:
     own, rivals, scratch = memory[0], tables[0].rivals, tables[0].trial_plan
     limits, body, course, contact = own.limits, own.body, own.course, own.contact
-    field, intent = own.mean_field, own.intent
+    intent, counsel, tracked = own.intent, own.counsel, order[: contact.count]
     utility = tables[0].utilities[int(_is_tight(limits, course, path))]
-    tracked, mean = order[: contact.count], Vec(0.0, 0.0, 0.0)
-    for step in range(PLAN_STEPS):
-        mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
-    line_up(limits, utility, body, contact, peers, tracked, field, mean, rivals)
-    list_threats(own, tables[0].threats, utility.intruder_berth)
-    priority, courtesy = _own_priority(limits, contact, course), utility.courtesy
+    line_up(own, utility, peers, tracked, rivals)
+    list_threats(own, tables[0].threats, utility)
+    priority, courtesy = _own_priority(limits, contact, course) + _URGE_RANKS * counsel.urge, utility.courtesy
     if is_exposed(own, tables[0].threats):  # it must get out of the way, and cannot count on peers yielding in time
         priority, courtesy = priority + _EXPOSED_RANK, utility.exposed_courtesy
     intent.priority = settle_ranks(own, peers, tracked, rivals, priority, courtesy)
 
     mind_the_passage(own, path, peers, tracked, rivals)
-    direct = _direct_velocity(limits, body, course, path)
+    direct = direct_velocity(limits, body, course, path)
     _best_response(
         Situation(limits, utility, body, course, path, site, rivals, tables[0].threats), own, direct, scratch
     )
@@ -200,7 +200,12 @@ def _play(
             _EASING_SHARE * thrust,
             at_most(wanted, max(norm(vec(body.velocity)), 2.0 * limits.creep_speed)),
         )
-    put(intent.control, at_most((wanted - vec(body.lead_velocity)) * (1.0 / limits.settle_s), thrust))
+    put(intent.response, (wanted - vec(body.lead_velocity)) * (1.0 / limits.settle_s))
+    blend = vec(intent.response) * (1.0 - MOST_BLEND * counsel.weight)  # equation 30
+    put(
+        intent.control,
+        at_most(blend + vec(counsel.acceleration) * (MOST_BLEND * counsel.weight * limits.thrust), thrust),
+    )
 
 
 class GameStage:
@@ -208,6 +213,8 @@ class GameStage:
         game = many(Game, 1)
         self._drone, self.utilities = drone, game[0].utilities
         self.utilities[0], self.utilities[1] = open_utility(), tight_utility()
+        for name, factor in drone.mission.policy.weights:
+            column(self.utilities, name)[:] *= factor
         self._inputs = drone.memory, drone.peers, drone.order, drone.site, game
 
     def run(self) -> None:

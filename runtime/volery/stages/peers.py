@@ -146,10 +146,11 @@ def _read_packets(
 class PeersStage:
     def __init__(self, drone: Drone) -> None:
         self._drone, self._buffer = drone, PacketBuffer(_BATCH)
+        self._begun = False
         self._table = drone.memory, drone.peers, drone.order
         self._verdicts, self._malformed = np.zeros(len(VERDICTS), np.int64), 0
 
-    def begin(self, now_s: float) -> None:
+    def _begin(self, now_s: float) -> None:
         """Until it is heard, each peer is at its start, under the first promise that the mission implies."""
         drone, fleet = self._drone, self._drone.fleet
         for name in ("lost_at_s", "proof_s", "trail_s", "packet_time_s", "acknowledged_s"):
@@ -169,6 +170,9 @@ class PeersStage:
         open_first_roll(drone.limits, drone.contact, fleet.witnesses[drone.place], now_s)
 
     def run(self, now_s: float, packets: Iterable[bytes]) -> int:
+        if not self._begun:
+            self._begun = True
+            self._begin(now_s)
         intact = []
         for packet in packets:
             try:

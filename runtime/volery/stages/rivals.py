@@ -16,13 +16,14 @@ from volery.numeric.vectors import TINY, clamp, nearest_on_segment, norm, put, s
 from volery.stages.clustering import size_of
 from volery.stages.reach import reach_axis, squashed
 from volery.stages.silence import is_proven
-from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Contact, Field, Node, Own, Peer
+from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Field, Intent, Node, Own, Peer
 from volery.stages.utility import Utility
 
 NEAR_RIVALS = 32
 _SLOTS = NEAR_RIVALS + MAX_CLUSTERS + 1
 _INHERITANCE_STEP = 0.01
 _PUSH_SEPARATIONS = 5.0
+_CAUTION_SEPARATIONS = 0.9
 _SHORT_PASSAGE_STEPS = 3.0  # claims reach through a passage this short
 
 
@@ -115,22 +116,35 @@ def _forecast(limits: Limits, rivals: Rivals, slot: int, peer: Peer, now_s: floa
 
 
 @kernel
+def mean_velocity(intent: Intent) -> Vec:
+    mean = Vec(0.0, 0.0, 0.0)
+    for step in range(PLAN_STEPS):
+        mean += vec(intent.plan[step]) * (1.0 / PLAN_STEPS)
+    return mean
+
+
+@inline_kernel
+def threat_m(limits: Limits, offset: Vec, closing: Vec) -> float:
+    """How near something will pass within the plan, and a little of how far off it is."""
+    when_s = clamp(-(offset @ closing) / max(closing @ closing, TINY), 0.0, PLAN_STEPS * limits.plan_step_s)
+    return norm(offset + closing * when_s) + 0.15 * norm(offset)
+
+
+@kernel
 def _choose_near(limits: Limits, body: Body, peers: Table[Peer], tracked: Array, intent: Vec, rivals: Rivals) -> None:
     """The peers that will come nearest, if everyone keeps to its mean intended velocity."""
     rivals.near_count = 0
     for place in range(len(tracked)):
         peer = peers[tracked[place]]
-        offset, closing = vec(peer.here) - vec(body.position), vec(peer.intent) - intent
-        when_s = clamp(-(offset @ closing) / max(closing @ closing, TINY), 0.0, PLAN_STEPS * limits.plan_step_s)
-        threat_m = norm(offset + closing * when_s) + 0.15 * peer.distance_m
+        near_m = threat_m(limits, vec(peer.here) - vec(body.position), vec(peer.intent) - intent)
         slot = rivals.near_count
         if slot == NEAR_RIVALS:
             slot = 0
             for other in range(1, NEAR_RIVALS):
                 slot = other if rivals.threats_m[other] > rivals.threats_m[slot] else slot
-            if threat_m >= rivals.threats_m[slot]:
+            if near_m >= rivals.threats_m[slot]:
                 continue
-        rivals.places[slot], rivals.threats_m[slot] = place, threat_m
+        rivals.places[slot], rivals.threats_m[slot] = place, near_m
         rivals.near_count = max(rivals.near_count, slot + 1)
 
 
@@ -152,28 +166,20 @@ def _add_clusters(limits: Limits, utility: Utility, field: Field, rivals: Rivals
 
 
 @kernel
-def line_up(
-    limits: Limits,
-    utility: Utility,
-    body: Body,
-    contact: Contact,
-    peers: Table[Peer],
-    tracked: Array,
-    field: Field,
-    intent: Vec,
-    rivals: Rivals,
-) -> None:
+def line_up(own: Own, utility: Utility, peers: Table[Peer], tracked: Array, rivals: Rivals) -> None:
+    limits, body, contact = own.limits, own.body, own.contact
     rivals.age_s = utility.age_share * contact.usual_age_s + limits.clock_error_s + limits.cycle_s
     rivals.stretch_s = utility.stretch * limits.plan_step_s
-    _choose_near(limits, body, peers, tracked, intent, rivals)
+    _choose_near(limits, body, peers, tracked, mean_velocity(own.intent), rivals)
+    berth = 1.0 + utility.berth + _CAUTION_SEPARATIONS * own.counsel.caution
     for slot in range(rivals.near_count):
         peer = peers[tracked[rivals.places[slot]]]
         _forecast(limits, rivals, slot, peer, body.time_s)
-        berth_m = limits.separation_m * (1.0 + utility.berth) + 1.25 * peer_margin_m(limits, body.sigma_m, peer.sigma_m)
+        berth_m = limits.separation_m * berth + 1.25 * peer_margin_m(limits, body.sigma_m, peer.sigma_m)
         if _is_silent(limits, peer, body.time_s):  # its outline is rough: leave the last metres to the barrier
             berth_m = limits.separation_m
         rivals.berth_m[slot] = berth_m * (2.0 if peer.marks & UNCOOPERATIVE else 1.0)
-    _add_clusters(limits, utility, field, rivals)
+    _add_clusters(limits, utility, own.mean_field, rivals)
 
 
 @kernel

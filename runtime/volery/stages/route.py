@@ -8,9 +8,9 @@ from volery.failsafe import Cause
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import at_most, put, vec
+from volery.numeric.vectors import all_finite, at_most, put, vec
 from volery.policy.session import RoutePolicy
-from volery.route.observation import MOVE_COUNT, MOVES, observe, share
+from volery.route.observation import MOVE_COUNT, MOVES, OBSERVATION_SIZE, observe, share
 from volery.route.shield import score_moves, shielded_move
 from volery.stages.state import Drone, Memory
 
@@ -37,14 +37,6 @@ def _advise(memory: Memory, values: Array, scores: Array) -> None:
 
 
 @kernel
-def _all_finite(values: Array) -> bool:
-    total = 0.0
-    for value in values:
-        total += value
-    return math.isfinite(total)
-
-
-@kernel
 def _move_is_over(memory: Memory) -> bool:
     """A move lasts as long as one separation takes at top speed."""
     limits, body, advice = memory[0].limits, memory[0].body, memory[0].advice
@@ -59,6 +51,7 @@ class RouteStage:
     def __init__(self, drone: Drone, policy: RoutePolicy | None) -> None:
         self._memory = drone.memory
         self.policy, self._shared = policy, drone.own.hidden
+        self.observation = policy.observation if policy else np.zeros(OBSERVATION_SIZE, np.float32)
         self._no_values, self._scores = np.zeros(MOVE_COUNT, np.float32), np.zeros(MOVE_COUNT)
 
     def run(self, classical: bool) -> int:
@@ -72,7 +65,7 @@ class RouteStage:
         _observe(self._memory, policy.observation)
         try:
             policy.run()
-            sound = _all_finite(policy.outputs)
+            sound = all_finite(policy.outputs)
         except Exception:  # whatever a network does, the drone flies on
             sound = False
         if not sound:

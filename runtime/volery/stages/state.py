@@ -166,6 +166,17 @@ class Advice(Record):
     next_move_s: float
 
 
+class Counsel(Record):
+    """The actor's decision, in the site frame (actor). All zero leaves the classical layers alone."""
+
+    acceleration: Triple  # in thrusts
+    weight: float
+    caution: float
+    urge: float
+    margin_m: float
+    swerve: Triple  # how far the near peers' centre will be off its straight line in a plan step
+
+
 class Manoeuvre(Record):
     """Fly towards `velocity` until a time, and then follow the path."""
 
@@ -179,7 +190,8 @@ class Intent(Record):
     manoeuvre: Manoeuvre
     plan: Annotated[Array, "f8", PLAN_STEPS, 3]
     priority: float
-    control: Triple  # wanted, before the barrier
+    response: Triple  # the game's own acceleration, unbounded
+    control: Triple  # blended with the actor's: what the barrier is asked for
     conflict_s: float
     dice: Dice
 
@@ -194,6 +206,7 @@ class Own(Record):
     sight: View
     mean_field: Field
     advice: Advice
+    counsel: Counsel
     intent: Intent
     track_count: int
     tracks: Annotated[Table[Track], Track, MAX_TRACKS]

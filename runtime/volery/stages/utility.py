@@ -15,7 +15,8 @@ class Utility(Record):
     cluster: float  # the weight of a far peer, seen in its cluster
     obstacle: float  # as nearness, for the map
     intruder: float  # and for intruders
-    intruder_berth: float  # over the distance that must be kept from one
+    intruder_berth: float  # beyond the distance that must be kept from one, as a share of it
+    doubt: float  # the power of the evidence for an intruder, in its weight: more discounts a false alarm more
     exposed_courtesy: float  # the weight of a rival that will yield, while an intruder is near the plan
     slowing: float  # charged for each second of a manoeuvre at no speed: a queue holds up others too
     effort: float  # charged for each second of a manoeuvre at top speed
@@ -40,7 +41,8 @@ def open_utility() -> Utility:
         cluster=0.05,
         obstacle=10.0,
         intruder=60.0,
-        intruder_berth=1.5,
+        intruder_berth=0.5,
+        doubt=2.0,
         exposed_courtesy=2.0,
         slowing=0.17,
         right_hand=0.65,
@@ -65,7 +67,8 @@ def tight_utility() -> Utility:
         cluster=0.0,
         obstacle=10.0,
         intruder=60.0,
-        intruder_berth=1.5,
+        intruder_berth=0.5,
+        doubt=2.0,
         exposed_courtesy=2.0,
         effort=0.4,
         right_hand=0.05,

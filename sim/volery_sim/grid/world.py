@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from volery.map.astar import PathFinder, voxel_flags
+from volery.numeric.dice import Dice, uniform
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, Triple, column, many
 from volery.numeric.vec_type import Vec
@@ -39,7 +40,15 @@ class Walker(Record):
     collided: bool  # in the last step
     path_start: int
     path_end: int
-    hidden: Annotated[Array, "i1", SHARED_SIZE]
+    hidden: Annotated[Array, "i1", 2, SHARED_SIZE]  # as last broadcast, and a move before that
+
+
+class Reception(Record):
+    """How hidden states travel. Each link draws anew at each move."""
+
+    late: float  # the chance that one is a move old
+    missing: float  # the chance that it is not there, and reads as zero
+    dice: Dice
 
 
 class Board(NamedTuple):
@@ -78,11 +87,12 @@ class GridWorld:
         column(self.walkers, "path_start")[1:] = column(self.walkers, "path_end")[:-1]
         column(self.walkers, "priority")[:] = self.shortest.argsort(kind="stable").argsort() / count
         _set_out(self.board, self.walkers, np.zeros_like(grid.blocked), np.empty((2, len(grid.blocked)), np.int64))
-        self.steps = 0
+        self._receptions = many(Reception, 1)
+        self.steps, self.reception = 0, self._receptions[0]
 
     def observe(self, hidden: Array, observations: Array) -> None:
         """Broadcast each drone's hidden state, and write what each then sees."""
-        _observe_all(self.board, self.walkers, self.views, hidden, observations)
+        _observe_all(self.board, self.walkers, self.views, self._receptions, hidden, observations)
 
     def step(self, moves: Array) -> None:
         """Make the moves. Drones that would hit the map or each other stay, and are marked in `collided`."""
@@ -109,7 +119,7 @@ def _obstacle_distance(grid: Grid, place: Vec) -> float:
 
 
 @kernel
-def _hear_neighbours(board: Board, walkers: Table[Walker], walker: Walker, view: View) -> None:
+def _hear_neighbours(board: Board, walkers: Table[Walker], reception: Reception, walker: Walker, view: View) -> None:
     view.neighbour_count = 0
     for offset in IN_RANGE:
         other = board.occupant[cell_at(board.grid, vec(walker.position) + vec(offset))]
@@ -118,15 +128,21 @@ def _hear_neighbours(board: Board, walkers: Table[Walker], walker: Walker, view:
             put(neighbour.offset, vec(offset))
             put(neighbour.motion, vec(MOVES[heard.last_move]))
             neighbour.outranks, neighbour.parked = heard.priority > walker.priority, heard.parked
+            age, there = int(uniform(reception.dice) < reception.late), uniform(reception.dice) >= reception.missing
             for unit in range(SHARED_SIZE):
-                neighbour.hidden[unit] = heard.hidden[unit]
+                neighbour.hidden[unit] = heard.hidden[age, unit] * there
             view.neighbour_count += 1
 
 
 @kernel
-def _observe_all(board: Board, walkers: Table[Walker], views: Table[View], hidden: Array, out: Array) -> None:
+def _observe_all(
+    board: Board, walkers: Table[Walker], views: Table[View], receptions: Table[Reception], hidden: Array, out: Array
+) -> None:
     for drone in range(len(walkers)):
-        share(hidden[drone], walkers[drone].hidden)
+        sent = walkers[drone].hidden
+        for unit in range(SHARED_SIZE):
+            sent[1, unit] = sent[0, unit]
+        share(hidden[drone], sent[0])
     for drone in range(len(walkers)):
         walker, view, to_go = walkers[drone], views[drone], board.to_go[drone]
         position = vec(walker.position)
@@ -141,7 +157,7 @@ def _observe_all(board: Board, walkers: Table[Walker], views: Table[View], hidde
         for index in range(view.node_count):
             node = view.nodes[index]
             node.obstacle_distance = _obstacle_distance(board.grid, position + vec(node.offset))
-        _hear_neighbours(board, walkers, walker, view)
+        _hear_neighbours(board, walkers, receptions[0], walker, view)
         observe(view, out[drone])
 
 
