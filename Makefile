@@ -3,9 +3,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The torch that the shipped bundle was trained with.
 TORCH ?= torch==2.13.0
+SHIPPED := runtime/volery/policy/shipped
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint install install-train bundle bench bench-speed bench-grids bench-estimation bench-flights bench-safety clean
+BENCHES := $(addprefix bench-,speed grids estimation flights safety pgl-qmix ag-drl ablation)
+
+.PHONY: demo test lint install install-train bundle bench $(BENCHES) clean
 
 demo: install
 	$(BIN)/volery demo
@@ -26,12 +29,20 @@ install-train: $(VENV)/.train
 # Retrain and export the shipped bundle.
 bundle: install-train
 	$(BIN)/volery train configs/recipes/route.yaml --out runs/route
-	$(BIN)/volery export runs/route --out runtime/volery/policy/shipped
+	$(BIN)/volery export runs/route --out $(SHIPPED)
+	$(BIN)/volery train configs/recipes/actor.yaml --out runs/actor
+	$(BIN)/volery export runs/actor --out $(SHIPPED)
 
-bench: bench-speed bench-grids bench-estimation bench-flights bench-safety
+bench: $(BENCHES)
 
-bench-speed bench-grids bench-estimation bench-flights bench-safety: bench-%: $(VENV)/.bench
-	$(BIN)/python benchmarks/$*.py $(ARGS)
+$(BENCHES): bench-%: $(VENV)/.bench
+	$(BIN)/python benchmarks/$(subst -,_,$*).py $(ARGS)
+
+bench-ag-drl: runs/ippo/bundle
+
+runs/ippo/bundle: | $(VENV)/.bench
+	$(BIN)/volery train configs/recipes/ippo.yaml --out runs/ippo
+	$(BIN)/volery export runs/ippo
 
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

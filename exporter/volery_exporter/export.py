@@ -6,14 +6,18 @@ import tempfile
 import warnings
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from volery.errors import CheckError, InputError
 from volery.numeric.records import Array
 from volery.policy.bundle import TOLERANCE, Bundle
 from volery.policy.manifest import (
+    ACTOR_FILE,
+    ACTOR_GRAPH,
     FORMAT_VERSION,
     GOLDEN_FILE,
     INTENT_FILE,
@@ -23,42 +27,27 @@ from volery.policy.manifest import (
     Manifest,
     route_graph,
 )
-from volery.policy.session import RoutePolicy, open_session
-from volery.route.observation import OBSERVATION_SIZE, OBSERVATION_VERSION
-from volery_sim.grid.random_worlds import WorldKind, random_world
+from volery.policy.session import Network, RoutePolicy, open_session
+from volery.route.observation import OBSERVATION_VERSION
+from volery_exporter.golden import actor_vectors, route_vectors
+from volery_trainer.actor.learner import unpacked
+from volery_trainer.actor.networks import Actor
+from volery_trainer.algorithms import recipe_of
 from volery_trainer.checkpoint import load_checkpoint
-from volery_trainer.networks import RouteAgent, best_moves
-from volery_trainer.recipe import Recipe
+from volery_trainer.route.learner import make_agent
+from volery_trainer.route.recipe import RouteRecipe
 
-CHECKED_STEPS = 300
-_EPISODE_STEPS = 25
 _OPSET, _MAX_IR_VERSION = 18, 10
 
-
-@torch.no_grad()
-def _golden_vectors(agent: RouteAgent) -> tuple[Array, Array]:
-    """What one drone sees and outputs in worlds that are in turn empty and crowded. Its state is never reset."""
-    rng, units = np.random.default_rng(0), agent.lstm.hidden_size
-    hidden, cell = torch.zeros(2, 8, units)
-    seen, outputs = [], []
-    for episode in range(CHECKED_STEPS // _EPISODE_STEPS):
-        world = random_world(WorldKind(size=5 if episode % 2 else 14), 8 if episode % 2 else 1, rng)
-        observations = torch.zeros(8, OBSERVATION_SIZE)
-        for _ in range(_EPISODE_STEPS):
-            world.observe(hidden.nan_to_num().numpy(), observations.numpy())
-            values, hidden, cell = agent(observations, hidden, cell)
-            world.step(best_moves(values, observations).numpy())
-            seen.append(observations[0].clone())
-            outputs.append(torch.cat([values[0], hidden[0]]))
-    return torch.stack(seen).numpy(), torch.stack(outputs).numpy()
+Files = dict[str, bytes]
 
 
-def to_onnx(agent: RouteAgent, graph: Graph) -> bytes:
+def to_onnx(network: nn.Module, graph: Graph) -> bytes:
     """One step, with fixed shapes and explicit state."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # the exporter warns of its own internals
         program = torch.onnx.export(
-            agent,
+            network,
             tuple(torch.zeros(port.shape) for port in graph.inputs),
             input_names=[port.name for port in graph.inputs],
             output_names=[port.name for port in graph.outputs],
@@ -81,37 +70,70 @@ def _archive(**arrays: Array) -> bytes:
 
 
 def _refuse_to_overwrite(folder: Path) -> None:
-    ours = {MANIFEST_FILE, ROUTE_FILE, INTENT_FILE, GOLDEN_FILE}
+    ours = {MANIFEST_FILE, ROUTE_FILE, ACTOR_FILE, INTENT_FILE, GOLDEN_FILE}
     if folder.exists() and (not folder.is_dir() or {file.name for file in folder.iterdir()} - ours):
         raise InputError(f"{folder}: this holds something other than a bundle. Choose a new folder with --out.")
+
+
+def _measured(
+    checkpoint: Path, state: dict[str, Any], network: Network, vectors: tuple[Array, Array]
+) -> dict[str, Any]:
+    """What the manifest says of a network's training, once its export has been checked."""
+    error = float(np.abs(network.replay(vectors[0]) - vectors[1]).max())
+    if not error <= TOLERANCE / 10:  # so that another processor's rounding still passes at loading
+        raise CheckError(
+            f"{checkpoint}: ONNX Runtime and PyTorch differ by {error:.3g} over {len(vectors[0])} steps, "
+            "so no bundle was written. Check that the weights are finite, or try other versions of torch."
+        )
+    return {"history": state["history"], "torch": str(torch.__version__), "export_error": error}
+
+
+def _route_parts(checkpoint: Path, state: dict[str, Any], recipe: RouteRecipe) -> tuple[Files, dict[str, Any]]:
+    agent, graph = make_agent(recipe).eval(), route_graph(recipe.hidden)
+    agent.load_state_dict(state["agent"])
+    model, vectors = to_onnx(agent, graph), route_vectors(agent)
+    training = _measured(checkpoint, state, RoutePolicy(open_session(model), graph), vectors)
+    files = {
+        ROUTE_FILE: model,
+        INTENT_FILE: _archive(**{name: tensor.numpy() for name, tensor in state["intent"].items()}),
+        GOLDEN_FILE: _archive(observations=vectors[0], outputs=vectors[1]),
+    }
+    return files, {"graphs": {"route": graph}, "recipe": state["recipe"], "training": training}
+
+
+def _without_folders(recipe: dict[str, Any]) -> dict[str, Any]:
+    """A bundle is passed around, and need not say where its maker keeps things."""
+    missions = [Path(path).name for path in recipe["missions"]]
+    return recipe | {"route": recipe["route"] and Path(recipe["route"]).name, "missions": missions}
+
+
+def _actor_parts(checkpoint: Path, state: dict[str, Any]) -> tuple[Files, dict[str, Any]]:
+    """The actor joins the route policy that it was trained with."""
+    route = unpacked(state["route_bundle"])
+    actor = Actor().eval()
+    actor.load_state_dict(state["actor"])
+    model, vectors = to_onnx(actor, ACTOR_GRAPH), actor_vectors(actor, route)
+    training = _measured(checkpoint, state, Network(open_session(model), ACTOR_GRAPH), vectors)
+    golden = _archive(**route.golden | {"actor_observations": vectors[0], "actor_outputs": vectors[1]})
+    files = {name: route.files[name] for name in (ROUTE_FILE, INTENT_FILE)} | {ACTOR_FILE: model, GOLDEN_FILE: golden}
+    return files, {
+        "graphs": route.manifest.graphs | {"actor": ACTOR_GRAPH},
+        "recipe": route.manifest.recipe,
+        "training": route.manifest.training,
+        "actor_recipe": _without_folders(state["recipe"]),
+        "actor_training": training,
+    }
 
 
 def export_bundle(checkpoint: Path, folder: Path) -> Manifest:
     _refuse_to_overwrite(folder)
     state = load_checkpoint(checkpoint)
-    recipe = Recipe.model_validate(state["recipe"])
-    agent, graph = RouteAgent(recipe.hidden).eval(), route_graph(recipe.hidden)
-    agent.load_state_dict(state["agent"])
-
-    model = to_onnx(agent, graph)
-    observations, outputs = _golden_vectors(agent)
-    error = float(np.abs(RoutePolicy(open_session(model), graph).replay(observations) - outputs).max())
-    if not error <= TOLERANCE / 10:  # so that another processor's rounding still passes at loading
-        raise CheckError(
-            f"{checkpoint}: ONNX Runtime and PyTorch differ by {error:.3g} over {CHECKED_STEPS} steps, "
-            "so no bundle was written. Check that the weights are finite, or try other versions of torch."
-        )
-
-    intent = _archive(**{name: tensor.numpy() for name, tensor in state["intent"].items()})
-    files = {ROUTE_FILE: model, INTENT_FILE: intent, GOLDEN_FILE: _archive(observations=observations, outputs=outputs)}
-    manifest = Manifest(
-        format_version=FORMAT_VERSION,
-        observation_version=OBSERVATION_VERSION,
-        graphs={"route": graph},
-        sha256={name: sha256(contents).hexdigest() for name, contents in files.items()},
-        recipe=state["recipe"],
-        training={"history": state["history"], "torch": str(torch.__version__), "export_error": error},
+    recipe = recipe_of(state)
+    files, fields = (
+        _route_parts(checkpoint, state, recipe) if isinstance(recipe, RouteRecipe) else _actor_parts(checkpoint, state)
     )
+    hashes = {name: sha256(contents).hexdigest() for name, contents in files.items()}
+    manifest = Manifest(format_version=FORMAT_VERSION, observation_version=OBSERVATION_VERSION, sha256=hashes, **fields)
     files[MANIFEST_FILE] = manifest.model_dump_json(indent=2).encode() + b"\n"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:

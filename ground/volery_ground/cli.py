@@ -9,7 +9,11 @@ from cyclopts import App, CycloptsError, Parameter
 from volery.errors import CheckError, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-_TRAINING_MODULES = {"torch", "onnx", "onnxscript", "sklearn"}
+_EXTRAS = {
+    **dict.fromkeys(("torch", "onnx", "onnxscript", "sklearn", "tensorboard"), "train"),
+    **dict.fromkeys(("pymoo", "highspy"), "tune"),
+    "ray": "ray",
+}
 _COMMANDS = {
     "demo": "Fly 8 drones, each in its own process, over real sockets.",
     "sim": "Simulate a mission, and write its report.",
@@ -17,7 +21,9 @@ _COMMANDS = {
     "plan": "Find shortest paths on a Moving AI map.",
     "grid": "Fly many drones on a Moving AI grid with the route layer.",
     "fuse": "Run the estimator on a PX4 or ArduPilot log.",
-    "train": "Train the route policy from a recipe.",
+    "train": "Train a route policy or an actor from a recipe.",
+    "sweep": "Train several recipes on several seeds.",
+    "tune": "Search the game's weights, or a baseline's, with NSGA-II.",
     "export": "Turn a checkpoint into a checked ONNX bundle.",
     "profile": "Time each stage of the decision cycle.",
 }
@@ -43,9 +49,9 @@ def run(arguments: list[str]) -> int:
         return FAILED if isinstance(error, CheckError) else BAD_INPUT
     except ImportError as error:
         missing = error.__cause__ if isinstance(error.__cause__, ImportError) else error
-        if missing.name not in _TRAINING_MODULES:
+        if (name := str(missing.name).partition(".")[0]) not in _EXTRAS:
             raise
-        print(f"This command needs {missing.name}. In Volery's folder, run: pip install '.[train]'", file=sys.stderr)
+        print(f"This command needs {name}. In Volery's folder, run: pip install '.[{_EXTRAS[name]}]'", file=sys.stderr)
         return BAD_INPUT
     except OSError as error:
         if error.filename is None:

@@ -31,6 +31,8 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         contents = None
     if not isinstance(contents, dict) or "format_version" not in contents:
         raise InputError(f"{file}: this is damaged, or is not a checkpoint from `volery train`. Train again.")
+    if contents.get("observation_version") in range(OBSERVATION_VERSION):
+        raise InputError(f"{file}: its networks read an observation that this Volery no longer makes. Train again.")
     if (contents["format_version"], contents.get("observation_version")) != (FORMAT_VERSION, OBSERVATION_VERSION):
         raise InputError(f"{file}: a newer Volery wrote this checkpoint. Upgrade Volery.")
     return contents

@@ -1,13 +1,29 @@
 """`volery evaluate`"""
 
 import shlex
+from functools import partial
 from pathlib import Path
 
 from volery.mission import load_mission
-from volery.pilot import Pilot
 from volery.policy.bundle import load_bundle
+from volery_ground.options import Ray, Settings, WorkerCount, as_options, parse_settings
 from volery_ground.terminal import Count, Json, Seed, progress_bar, show
-from volery_sim.campaign import digest, fly_seeds
+from volery_sim.campaign import digest
+from volery_sim.workers import Workers
+from volery_trainer.baselines.methods import Method, Name
+
+_MEANS = {
+    "mean_travel_s": "Mean travel (s)",
+    "slowdown": "Slowdown",
+    "mean_path_m": "Mean path (m)",
+    "longest_path_m": "Longest path (m)",
+    "energy": "Energy (m2/s3)",
+    "formation_error_m": "Formation error (m)",
+    "reform_s": "Time to re-form (s)",
+    "barrier_offset_m": "Barrier's offset (m)",
+    "cycle_us": "Median cycle (us)",
+    "planning_s": "Planning (s)",
+}
 
 
 def evaluate(
@@ -16,7 +32,11 @@ def evaluate(
     *,
     runs: Count = 30,
     first_seed: Seed = 0,
-    workers: Count | None = None,
+    method: Name = "volery",
+    settings: Settings = (),
+    timed: bool = False,
+    workers: WorkerCount = None,
+    ray: Ray = None,
     bundle: Path | None = None,
     json: Json = False,
 ) -> bool:
@@ -30,23 +50,25 @@ def evaluate(
         How many seeds to fly.
     first_seed
         The seeds count up from this one.
-    workers
-        Processes to fly in. By default, one for each core.
+    method
+        Volery, or a baseline. `game` is Volery without its networks; the others have no barrier either.
+    timed
+        Add the time spent computing, which differs from run to run.
     bundle
         A folder from `volery export`. By default, the shipped bundle.
     """
-    flown, flights = load_mission(mission), []
-    Pilot(flown, flown.drones[0].id, load_bundle(bundle))  # checked and compiled once, before the workers start
-    with progress_bar() as bar:
+    flown, way, flights = load_mission(mission), Method(method, load_bundle(bundle), parse_settings(settings)), []
+    way.prepare(flown)
+    with Workers(workers, ray) as pool, progress_bar() as bar:
         task = bar.add_task("Flying", total=runs, status="")
-        for flight in fly_seeds(flown, range(first_seed, first_seed + runs), bundle, workers):
+        for flight in pool.map(partial(way.fly, flown, timed=timed), range(first_seed, first_seed + runs)):
             flights.append(flight)
             bar.update(task, advance=1, status=f"{sum(not each['passed'] for each in flights)} failed")
     result = digest(flights)
-    with_bundle = ["--bundle", str(bundle)] if bundle else []
+    options = ["--method", method] * (method != "volery") + as_options(dict(way.settings))
+    options += ["--bundle", str(bundle)] if bundle else []
     commands = [
-        shlex.join(["volery", "sim", str(mission), "--seed", str(seed), *with_bundle])
-        for seed in result["failed_seeds"]
+        shlex.join(["volery", "sim", str(mission), "--seed", str(seed), *options]) for seed in result["failed_seeds"]
     ]
 
     rows: list[tuple[str, object]] = [
@@ -56,11 +78,7 @@ def evaluate(
     ]
     for name, key in (("Closest pair", "min_separation_m"), ("Closest obstacle", "min_clearance_m")):
         rows += [] if result[key] is None else [(name, f"{result[key]:.3g} m")]
-    for name, key in (
-        ("Mean travel (s)", "mean_travel_s"),
-        ("Slowdown", "slowdown"),
-        ("Formation error (m)", "formation_error_m"),
-    ):
+    for key, name in _MEANS.items():
         rows += [(name, "{mean:.3f} ({low:.3f} to {high:.3f})".format(**result[key]))] if key in result else []
     show(
         result | {"reproduce": commands, "flights": flights}, rows + [("Failed", command) for command in commands], json

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from volery_exporter.export import CHECKED_STEPS, export_bundle
+from volery_exporter.export import export_bundle
 from volery_ground.terminal import Json, show
 
 
@@ -17,10 +17,11 @@ def export(checkpoint: Path, /, *, out: Path | None = None, json: Json = False) 
         The bundle's folder. By default, bundle/ beside the checkpoint.
     """
     out = out or (checkpoint if checkpoint.is_dir() else checkpoint.parent) / "bundle"
-    error = export_bundle(checkpoint, out).training["export_error"]
+    manifest = export_bundle(checkpoint, out)
+    error = max(training["export_error"] for training in (manifest.training, manifest.actor_training) if training)
     size = sum(file.stat().st_size for file in out.iterdir())
     rows = [
-        ("Checked", f"within {error:.1e} of PyTorch over {CHECKED_STEPS} steps"),
+        ("Checked", f"{' and '.join(manifest.graphs)}, within {error:.1e} of PyTorch"),
         ("Bundle", f"{out} ({size // 1000} kB)"),
     ]
     show({"bundle": str(out), "bytes": size, "max_error": error}, rows, json)

@@ -9,12 +9,11 @@ from volery.mission.schema import Mission
 from volery.numeric.records import Array
 from volery.profiling import WARM_UP_CYCLES
 from volery_ground.report.meshes import mesh_of
-from volery_ground.report.page import Rows
+from volery_ground.report.page import LAYOUT, Rows
 from volery_sim.flight import Flight
 
 MOST_DRAWN_SHAPES, _MOST_EVENTS = 20_000, 200
 _MOST_PATH_POINTS, _MOST_CHART_POINTS, _MOST_NAMED_PATHS = 60_000, 3000, 100
-_LAYOUT = {"template": "plotly_white", "legend": {"y": 0.88}, "margin": {"l": 60, "r": 20, "t": 10, "b": 45}}
 
 
 def _axes(points: Array) -> dict[str, Array]:
@@ -69,7 +68,7 @@ def paths_figure(flight: Flight) -> go.Figure:
         traces.append(go.Scatter3d(**_axes(points), mode="markers", marker=marker, name=name, text=ids))
     titles = {f"{axis}axis_title": f"{name} (m)" for axis, name in zip("xyz", ("east", "north", "up"), strict=True)}
     scene = {"aspectmode": "data", "camera": {"eye": {"x": 0.7, "y": -2.0, "z": 1.3}}, **titles}
-    return go.Figure(traces, _LAYOUT | {"height": 620, "scene": scene, "margin": dict.fromkeys("lrtb", 0)})
+    return go.Figure(traces, LAYOUT | {"height": 620, "scene": scene, "margin": dict.fromkeys("lrtb", 0)})
 
 
 def _thinned(values: Array, rate_hz: float, worst: np.ufunc) -> dict[str, Array]:
@@ -82,7 +81,7 @@ def separation_figure(flight: Flight) -> go.Figure:
     mission = flight.world.mission
     closest = _thinned(np.array(flight.world.scorer.separations_m), mission.control.rate_hz, np.minimum)
     axes = {"xaxis_title": "time (s)", "yaxis": {"title": "closest pair (m)", "rangemode": "tozero"}}
-    figure = go.Figure(go.Scatter(**closest, mode="lines"), _LAYOUT | axes | {"height": 300})
+    figure = go.Figure(go.Scatter(**closest, mode="lines"), LAYOUT | axes | {"height": 300})
     return figure.add_hline(
         mission.safety.separation, line={"color": "#dc2626", "dash": "dash"}, annotation_text="required"
     )
@@ -96,7 +95,7 @@ def latency_figure(flight: Flight) -> go.Figure:
         for name, values in (("median drone", np.median(cycle_us, axis=1)), ("slowest drone", cycle_us.max(axis=1)))
     ]
     axes = {"xaxis_title": "time (s)", "yaxis": {"title": "Pilot.step (us)", "type": "log"}}
-    return go.Figure(traces, _LAYOUT | axes | {"height": 300})
+    return go.Figure(traces, LAYOUT | axes | {"height": 300})
 
 
 def flight_sections(flight: Flight) -> dict[str, go.Figure | Rows]:

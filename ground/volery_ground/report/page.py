@@ -9,6 +9,7 @@ from plotly.offline import get_plotlyjs
 
 FILE_NAME = "report.html"
 Rows = Iterable[Iterable[object]]
+LAYOUT = {"template": "plotly_white", "legend": {"y": 0.88}, "margin": {"l": 60, "r": 20, "t": 10, "b": 45}}
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
 h1 span { color: white; background: #dc2626; border-radius: 6px; padding: 0 .5em; margin-right: .5em }

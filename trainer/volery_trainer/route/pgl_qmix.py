@@ -1,137 +1,75 @@
 """PGL-QMIX: value decomposition over an A* prior, with an LSTM in the agent and another in the mixer.
 
-Departures from the paper: drones share weights, targets use double Q, batches are short windows and not
-whole episodes, and each drone's own TD error is minimised beside the team's.
+Its ablations, QMIX and VDN are settings of the recipe. Departures from the paper: drones share weights, targets
+use double Q, batches are windows and not whole episodes, and each drone's own TD error can join the team's.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from copy import deepcopy
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from volery.errors import CheckError, InputError
-from volery_sim.grid.random_worlds import random_world
-from volery_trainer.checkpoint import FILE_NAME, load_checkpoint, save_checkpoint
-from volery_trainer.experience import Collector, success_rate
-from volery_trainer.intent import fit_intent
-from volery_trainer.networks import Mixer, RouteAgent, best_moves
-from volery_trainer.recipe import Recipe
-from volery_trainer.replay import Replay, Steps
+from volery.route.observation import MOVES, NEXT_MOVE_UNIT, OWN_AT, TAUGHT_SHARE, TAUGHT_UNITS
+from volery_sim.workers import Workers
+from volery_trainer.route.experience import Collector
+from volery_trainer.route.learner import RouteLearner, Windows
+from volery_trainer.route.mixers import make_mixer
+from volery_trainer.route.networks import best_moves
+from volery_trainer.route.recipe import RouteRecipe
+from volery_trainer.route.replay import Replay
+from volery_trainer.run import Figures, adam, follow
 
-TEST_DRONES = 4
+_NEXT_MOVE_WEIGHT = 0.1  # much of its error is chance
 
 
-class Learner:
-    """Everything that a checkpoint holds."""
+def _misled(batch: Windows, hidden: Tensor) -> Tensor:
+    """How far the taught units of a team's hidden states are from what they should have told the neighbours."""
+    steps = batch.steps
+    goals, next_moves = steps.observations[:-1, ..., OWN_AT : OWN_AT + 3], hidden.new_tensor(MOVES)[steps.moves[1:]]
+    errors = (hidden[:-1, ..., :TAUGHT_UNITS] / TAUGHT_SHARE - torch.cat([goals, next_moves], -1)).square()
+    next_move_error = errors[..., NEXT_MOVE_UNIT:].sum(-1) * ~steps.finished[:-1, :, None]
+    return ((errors[..., :NEXT_MOVE_UNIT].sum(-1) + _NEXT_MOVE_WEIGHT * next_move_error) * batch.present).sum(-1)
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        torch.manual_seed(recipe.seed)
-        self.agent, self.mixer = RouteAgent(recipe.hidden), Mixer(recipe.drones, recipe.hidden)
-        self.online = nn.ModuleDict({"agent": self.agent, "mixer": self.mixer})
+
+class PglQmix(RouteLearner):
+    def __init__(self, recipe: RouteRecipe, device: torch.device, workers: Workers) -> None:
+        super().__init__(recipe, device, workers)
+        self.mixer = make_mixer(recipe.mixer, max(recipe.counts), recipe.hidden).to(device)
         self.target_agent, self.target_mixer = deepcopy(self.agent), deepcopy(self.mixer)
+        self.online = nn.ModuleDict({"agent": self.agent, "mixer": self.mixer})
         self.target = nn.ModuleDict({"agent": self.target_agent, "mixer": self.target_mixer})
-        self.optimiser = torch.optim.Adam(self.online.parameters(), recipe.learning_rate, fused=True)
-        self.replay = Replay(recipe.replay_steps, recipe.parallel_worlds, recipe.drones, recipe.hidden)
-        self.updates = 0
-        self.history: list[dict[str, float]] = []
+        self.optimiser = adam(self.online, recipe.learning_rate)
+        self.replay = Replay(recipe.replay_steps, recipe.parallel_worlds, max(recipe.counts), recipe.hidden)
+        self.parts = {name: getattr(self, name) for name in ("agent", "mixer", "target", "optimiser", "replay")}
 
-    def loss(self, batch: Steps) -> Tensor:
-        carry, state = (~batch.began).float(), batch.states[0].transpose(0, 1)
-        values, hidden = self.agent.unroll(batch.observations, state, carry)
-        chosen = values.gather(-1, batch.moves[..., None]).squeeze(-1)
-        team = self.mixer(chosen, hidden, carry)
+    def loss(self, batch: Windows) -> Tensor:
+        steps = batch.steps
+        values, hidden = batch.through(self.agent)
+        chosen = values.gather(-1, steps.moves[..., None]).squeeze(-1)
+        team = self.mixer(chosen, hidden, steps.observations, batch.carry)
         with torch.no_grad():
-            target_values, target_hidden = self.target_agent.unroll(batch.observations, state, carry)
-            best = target_values.gather(-1, best_moves(values, batch.observations)[..., None]).squeeze(-1)
-            future = self.recipe.discount * ~batch.finished[:-1]
-            own_target = batch.rewards[:-1] + future[..., None] * best[1:]
-            team_target = batch.rewards[:-1].sum(-1) + future * self.target_mixer(best, target_hidden, carry)[1:]
-        # The step after an episode that ran out of time belongs to another world, and says nothing.
-        known = batch.finished[:-1] | ~batch.began[1:]
-        team_error = (team[:-1] - team_target).square() / self.recipe.drones
-        own_error = (chosen[:-1] - own_target).square().mean(-1)
-        return ((team_error + self.recipe.individual_loss * own_error) * known).mean()
+            target_values, target_hidden = batch.through(self.target_agent)
+            best = target_values.gather(-1, best_moves(values, steps.observations)[..., None]).squeeze(-1)
+            best_team = self.target_mixer(best, target_hidden, steps.observations, batch.carry)
+            future = self.recipe.discount * ~steps.finished[:-1]
+            own_target = steps.rewards[:-1] + future[..., None] * best[1:]
+            team_target = steps.rewards[:-1].sum(-1) + future * best_team[1:]
+        team_error, own_error = (team[:-1] - team_target).square(), (chosen[:-1] - own_target).square().sum(-1)
+        total = team_error + self.recipe.individual_loss * own_error + self.recipe.intent_loss * _misled(batch, hidden)
+        return (total / batch.counts * steps.known).mean()
 
-    def update(self, generator: torch.Generator) -> float:
-        recipe = self.recipe
-        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * (1 - 0.95 * self.updates / recipe.updates)
-        loss = self.loss(self.replay.sample(recipe.batch, recipe.window + 1, generator))
-        if not loss.isfinite():
-            raise CheckError("Training diverged. Lower `learning_rate`, and train into a new folder.")
-        self.optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.online.parameters(), 10.0)
-        self.optimiser.step()
-        with torch.no_grad():
-            for target, online in zip(self.target.parameters(), self.online.parameters(), strict=True):
-                target.lerp_(online, recipe.target_rate)
-        self.updates += 1
-        return loss.item()
+    def _explore(self, values: Tensor) -> Tensor:
+        chance = max(self.recipe.min_exploration, 1 - 5 * self.updates / self.recipe.updates)
+        return torch.where(torch.rand(*values.shape[:2], 1) < chance, torch.rand_like(values), values)
 
-    def exploration(self) -> float:
-        return max(self.recipe.min_exploration, 1 - 5 * self.updates / self.recipe.updates)
-
-    def state(self) -> dict[str, Any]:
-        return {
-            "recipe": self.recipe.model_dump(mode="json"),
-            "updates": self.updates,
-            "history": self.history,
-            "agent": self.agent.state_dict(),
-            "mixer": self.mixer.state_dict(),
-            "target": self.target.state_dict(),
-            "optimiser": self.optimiser.state_dict(),
-            "replay": (list(self.replay.steps), self.replay.added),
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.updates, self.history = state["updates"], state["history"]
-        for name in ("agent", "mixer", "target", "optimiser"):
-            getattr(self, name).load_state_dict(state[name])
-        self.replay.steps, self.replay.added = Steps(*state["replay"][0]), state["replay"][1]
-
-
-def _resumed(recipe: Recipe, folder: Path) -> Learner:
-    learner = Learner(recipe)
-    if (folder / FILE_NAME).exists():
-        state = load_checkpoint(folder)
-        earlier = Recipe.model_validate(state["recipe"])
-        changed = [key for key, value in recipe if key != "updates" and getattr(earlier, key) != value]
-        if changed:
-            raise InputError(
-                f"{folder}: holds a run with another {', '.join(changed)}. Choose a new folder with --out."
-            )
-        learner.restore(state)
-    return learner
-
-
-def train(recipe: Recipe, folder: Path, report: Callable[[Learner], None] = lambda learner: None) -> Learner:
-    """Train, or go on from the checkpoint in `folder`. `report` is called after every update.
-
-    Each stretch between checkpoints draws fresh worlds from its own seed, so a run that is killed and
-    resumed ends with the very weights of one that was not.
-    """
-    torch.set_num_threads(1)  # the tensors are small: more threads are slower, and change the sums' order
-    learner = _resumed(recipe, folder)
-    fitted = fit_intent(recipe.seed, recipe.encounters) if learner.updates < recipe.updates else {}
-    intent = {name: torch.from_numpy(array) for name, array in fitted.items()}
-    while learner.updates < recipe.updates:
-        rng = np.random.default_rng([recipe.seed, 0, learner.updates])
-        generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
-        collector, losses = Collector(recipe, rng), []
-        for _ in range(min(recipe.checkpoint_every, recipe.updates - learner.updates)):
-            for _ in range(max(1, 2 * recipe.window - learner.replay.added)):
-                learner.replay.add(collector.step(learner.agent, learner.exploration()))
-            losses.append(learner.update(generator))
-            report(learner)
-        maps = np.random.default_rng([recipe.seed, 1])
-        worlds = [random_world(recipe.test_world, TEST_DRONES, maps) for _ in range(recipe.test_maps)]
-        success = success_rate(learner.agent, worlds)
-        learner.history.append({"updates": learner.updates, "loss": float(np.mean(losses)), "success": success})
-        save_checkpoint(folder, learner.state() | {"intent": intent})
-        report(learner)
-    return learner
+    def learn(self, rng: np.random.Generator) -> Iterator[Figures]:
+        recipe, collector = self.recipe, Collector(self.recipe, rng)
+        while True:
+            for _ in range(max(1, 2 * recipe.window - self.replay.added)):
+                self.replay.add(collector.step(self.agent, self._explore))
+            steps, worlds = self.replay.sample(recipe.batch, recipe.window + 1)
+            loss = self.descend(self.optimiser, self.loss(Windows(steps, self.counts[worlds], self.device)))
+            follow(self.target, self.online, recipe.target_rate)
+            yield {"loss": loss}

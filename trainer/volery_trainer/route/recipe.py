@@ -1,12 +1,17 @@
-"""A training recipe: everything that decides what a run learns."""
+"""The recipe of a route agent: everything that decides what a run learns."""
 
-from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from volery.documents import Document, Section
+from volery.documents import Place, Section
+from volery.mission.values import AnyCase
+from volery.route.observation import OBSERVATION_SIZE
 from volery_sim.grid.random_worlds import WorldKind
+from volery_trainer.run import Schedule
+
+TEST_DRONES = 4
+_MOST_KEPT_UNITS = 1_200_000_000
 
 
 class Reward(Section):
@@ -28,21 +33,34 @@ class Reward(Section):
     """The cost of a collision."""
 
 
-class Recipe(Section):
-    version: int = Field(default=1, ge=1, le=1)
-    """The version of the recipe format."""
-    algorithm: Literal["pgl-qmix"] = "pgl-qmix"
-    """What to train."""
-    seed: int = Field(default=0, ge=0, lt=2**32)
-    """The same recipe and seed give the same weights on the same machine."""
+class TrainingWorld(WorldKind):
+    drones: int | None = Field(default=None, ge=1, le=64)
+    """Drones in this kind of world, if not the recipe's."""
+    shield: bool = False
+    """Move through the shield, as in flight. Without it, the agent has to learn to keep clear."""
+
+
+class RouteRecipe(Schedule):
+    algorithm: Annotated[Literal["pgl-qmix", "mappo"], AnyCase] = "pgl-qmix"
+    """Either way, every parallel world takes one step for each update."""
+    prior: bool = True
+    """False hides the A* path and its cost-to-go, from the agent and from the reward."""
+    memory: bool = True
+    """False puts a dense layer in place of the agent's LSTM."""
+    mixer: Annotated[Literal["lstm", "dense", "qmix", "vdn"], AnyCase] = "lstm"
+    """The paper's system-level LSTM, the same with a dense layer, QMIX's hypernetworks, or VDN's plain sum."""
     drones: int = Field(default=4, ge=1, le=64)
     """Drones in each training world. The trained agent flies in a swarm of any size."""
-    worlds: tuple[WorldKind, ...] = Field(
-        (WorldKind(size=4), WorldKind(size=6), WorldKind(size=10), WorldKind(size=7, layout="corners")), min_length=1
+    worlds: tuple[TrainingWorld, ...] = Field(
+        (*(TrainingWorld(size=size) for size in (4, 6, 10)), TrainingWorld(size=7, layout="corners")), min_length=1
     )
-    """Each episode draws one of these."""
-    updates: int = Field(default=1500, ge=1)
-    """Gradient steps. Every parallel world takes one step between two of them."""
+    """The parallel worlds take these kinds in turn."""
+    episode_steps: int | None = Field(default=None, ge=1)
+    """When an episode is given up. By default, 10 steps after twice its longest shortest path."""
+    late: float = Field(default=0.25, ge=0, le=1)
+    """The mean chance that a neighbour's hidden state is a move late. Each episode draws its own."""
+    missing: float = Field(default=0.15, ge=0, le=1)
+    """Likewise, that it is missing."""
     parallel_worlds: int = Field(default=32, ge=1, le=1024)
     """Worlds stepped together."""
     replay_steps: int = Field(default=400, ge=64)
@@ -63,24 +81,46 @@ class Recipe(Section):
     """The chance of a random move, once it has fallen from 1 over the first fifth of the run."""
     individual_loss: float = Field(default=1.0, ge=0)
     """The weight of each drone's own TD error, beside the team's."""
+    intent_loss: float = Field(default=10.0, ge=0)
+    """The weight of teaching the first six hidden units to tell the neighbours the goal and the move after next."""
     reward: Reward = Reward()
     """The weights of the reward."""
     test_world: WorldKind = WorldKind(size=20, layout="corners")
-    """Where success is measured: 4 drones, no shield."""
+    """Where success is measured: 4 drones, no shield, 200 steps."""
     test_maps: int = Field(default=128, ge=1, le=4096)
     """Maps in a test."""
     encounters: int = Field(default=600, ge=50, le=50_000)
     """Simulated encounters that the intent models are fitted to."""
-    checkpoint_every: int = Field(default=500, ge=1)
-    """Updates between tests, each followed by a checkpoint."""
 
+    @property
+    def kinds(self) -> list[TrainingWorld]:
+        """Of each parallel world."""
+        return [self.worlds[index % len(self.worlds)] for index in range(self.parallel_worlds)]
 
-def load_recipe(path: Path) -> Recipe:
-    document = Document(path)
-    recipe = document.read(Recipe)
-    if recipe.replay_steps <= 2 * recipe.window:
-        raise document.error([(["replay_steps"], "must be more than twice `window`. Raise it.")])
-    if recipe.replay_steps * recipe.parallel_worlds * recipe.drones > 4_000_000:
-        text = "replay_steps x parallel_worlds x drones is over the limit of 4,000,000. Lower one of them."
-        raise document.error([(["replay_steps"], text)])
-    return recipe
+    @property
+    def counts(self) -> list[int]:
+        """The drones in each parallel world."""
+        return [kind.drones or self.drones for kind in self.kinds]
+
+    def problems(self) -> list[tuple[Place, str]]:
+        found: list[tuple[Place, str]] = []
+        if self.replay_steps <= 2 * self.window:
+            found.append((["replay_steps"], "must be more than twice `window`. Raise it."))
+        if (
+            self.replay_steps * self.parallel_worlds * max(self.counts) * (2 * self.hidden + OBSERVATION_SIZE)
+            > _MOST_KEPT_UNITS
+        ):
+            text = "the replay would pass the limit of 4.8 GB. Lower this, `parallel_worlds` or `drones`."
+            found.append((["replay_steps"], text))
+        if self.parallel_worlds < len(self.worlds):
+            found.append((["parallel_worlds"], f"each of the {len(self.worlds)} `worlds` needs one. Raise it."))
+        kinds: list[tuple[Place, WorldKind, int]] = [
+            (["worlds", index], kind, kind.drones or self.drones) for index, kind in enumerate(self.worlds)
+        ]
+        kinds.append((["test_world"], self.test_world, TEST_DRONES))
+        for place, kind, drones in kinds:
+            if drones > kind.room:
+                found.append((place, f"this holds at most {kind.room} drones, not {drones}. Make it larger."))
+        if self.algorithm == "mappo" and any(kind.shield for kind in self.worlds):
+            found.append((["algorithm"], "MAPPO learns only from its own moves. Take `shield` out of the `worlds`."))
+        return found

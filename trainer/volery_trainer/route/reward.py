@@ -17,6 +17,7 @@ class Weights(NamedTuple):
     on_prior: float
     goal: float
     collision: float
+    prior: bool
 
 
 @kernel
@@ -31,8 +32,11 @@ def assess(
     for drone in range(len(walkers)):
         walker, view = walkers[drone], views[drone]
         off_prior = norm(vec(view.nodes[0].offset)) if view.node_count else SENSING_RADIUS
-        now = weights.goal * walker.parked - weights.on_prior * off_prior
-        now -= weights.progress * board.to_go[drone, walker.cell]
+        now = weights.goal * walker.parked
+        if weights.prior:
+            now -= weights.progress * board.to_go[drone, walker.cell] + weights.on_prior * off_prior
+        else:
+            now -= weights.progress * (abs(view.goal[0]) + abs(view.goal[1]) + abs(view.goal[2]))
         reward = now - potential[drone] - weights.collision * walker.collided
         if not walker.parked:
             nearest = norm(vec(view.neighbours[0].offset)) if view.neighbour_count else SENSING_RADIUS

@@ -1,0 +1,1 @@
+"""The route agent, trained on grids: PGL-QMIX and its comparisons."""
