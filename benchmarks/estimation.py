@@ -10,6 +10,7 @@ import numpy as np
 from cyclopts import run
 from scipy.interpolate import make_smoothing_spline
 
+from common import fly_seeds
 from volery import Gps, Mission, load_bundle
 from volery.mission.conditions import SensorFault
 from volery.numeric.records import one
@@ -20,7 +21,7 @@ from volery.perception.tracks import MANOEUVRES, Track, begin, update
 from volery_ground.logs.fusing import Estimate, fuse_samples, read_log
 from volery_ground.logs.recording import Recording, finite_rows
 from volery_ground.report.fusion import autopilot_track
-from volery_sim.campaign import digest, fly_seeds
+from volery_sim.campaign import digest
 from volery_sim.encounters import encounters
 from volery_sim.raw_sensors import GPS_M, GPS_SPEED, RawSensors
 
@@ -219,7 +220,7 @@ def on_logs(data: Path) -> None:
 
 def in_forest(data: Path, runs: int = 10) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        print("forest:", digest(list(fly_seeds(forest_mission(data, Path(folder)), range(SEED, SEED + runs)))))
+        print("forest:", digest(fly_seeds(forest_mission(data, Path(folder)), range(SEED, SEED + runs))))
 
 
 def main(*parts: str, data: Path = Path(__file__).parents[2] / "shared" / "data") -> None:

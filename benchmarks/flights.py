@@ -5,28 +5,24 @@ from pathlib import Path
 
 from cyclopts import run
 
+from common import fly_seeds, plus_or_minus
 from volery import load_mission
-from volery.mission.schema import Policy
-from volery_sim.campaign import Summary, digest, fly_seeds
+from volery_sim.campaign import Summary, digest
 
 FOLDER = Path(__file__).parent.parent / "configs" / "benchmarks"
-FEWER_RUNS = {"swap-100": 5, "crowd-1024": 2, "crowd-128-delayed": 5}
+FEWER_RUNS = {"swap-100": 5, "crowd-1024": 2, "crowd-128-delayed": 5, "two-rectangles": 5}
 
 
 def row(name: str, result: Summary) -> str:
-    def mean(key: str, digits: int) -> str:
-        figures = result.get(key)
-        return f"{figures['mean']:.{digits}f} ± {(figures['high'] - figures['low']) / 2:.{digits}f}" if figures else ""
-
     cells = [
         name,
         f"{result['passed']} of {result['runs']}",
         f"{result['arrived']} of {result['drones'] - result['without_radio']}",
         result["breaches"],
         f"{result['min_separation_m']:.3g}",
-        mean("mean_travel_s", 1),
-        mean("slowdown", 3),
-        mean("formation_error_m", 2),
+        plus_or_minus(result.get("mean_travel_s"), 1),
+        plus_or_minus(result.get("slowdown"), 3),
+        plus_or_minus(result.get("formation_error_m"), 2),
     ]
     return "| " + " | ".join(map(str, cells)) + " |"
 
@@ -38,16 +34,8 @@ def late_deaths(first_seed: int) -> None:
         faults = tuple(fault.model_copy(update={"start": start_s}) for fault in mission.sim.faults)
         moved = mission.model_copy(update={"sim": mission.sim.model_copy(update={"faults": faults})})
         print(
-            row(f"outage-dead at {start_s} s", digest(list(fly_seeds(moved, range(first_seed, first_seed + 20))))),
+            row(f"outage-dead at {start_s} s", digest(fly_seeds(moved, range(first_seed, first_seed + 20)))),
             flush=True,
-        )
-
-
-def without_networks(first_seed: int) -> None:
-    for name in ("swap-30", "doorway-thin"):
-        mission = load_mission(FOLDER / f"{name}.yaml").model_copy(update={"policy": Policy(mode="classical")})
-        print(
-            row(f"{name}, classical", digest(list(fly_seeds(mission, range(first_seed, first_seed + 30))))), flush=True
         )
 
 
@@ -59,13 +47,11 @@ def main(*names: str, runs: int = 30, first_seed: int = 50_000) -> None:
     for path in sorted(FOLDER.glob("*.yaml")):
         if path.stem.startswith(names or ""):
             seeds = range(first_seed, first_seed + min(runs, FEWER_RUNS.get(path.stem, runs)))
-            result = digest(list(fly_seeds(load_mission(path), seeds)))
+            result = digest(fly_seeds(load_mission(path), seeds))
             print(row(path.stem, result), *result["failed_seeds"], flush=True)
             failures += len(result["failed_seeds"])
     if "late-deaths".startswith(names or ""):
         late_deaths(first_seed)
-    if "classical".startswith(names or ""):
-        without_networks(first_seed)
     sys.exit(1 if failures else 0)
 
 

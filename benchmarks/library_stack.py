@@ -1,6 +1,6 @@
 """The peer in the speed benchmark: what a user would assemble from libraries for four of the stages.
 
-FilterPy's IMM (3 models, 9 states), scikit-learn's DBSCAN, the route network in eager PyTorch, and OSQP.
+FilterPy's IMM (3 models, 9 states), scikit-learn's DBSCAN, both networks in eager PyTorch, and OSQP.
 It is handed its neighbours ready decoded, and has no map, game or packet to write.
 """
 
@@ -13,7 +13,8 @@ from sklearn.cluster import DBSCAN
 
 from volery.route.observation import OBSERVATION_SIZE
 from volery.samples import Gps, Odometry, Sample
-from volery_trainer.networks import RouteAgent
+from volery_trainer.actor.networks import GLIMPSE_SIZE, Actor, ports_of
+from volery_trainer.route.networks import RouteAgent
 
 
 def _filter(step_s: float, noise: float) -> KalmanFilter:
@@ -34,6 +35,7 @@ class LibraryStack:
         self._peers, self._things = peers, np.vstack([peers, obstacles])
         self._dbscan, self._agent = DBSCAN(eps=20, min_samples=3), RouteAgent(hidden).eval()
         self._observation, self._state = (np.zeros((1, OBSERVATION_SIZE), np.float32), torch.zeros(2, 1, hidden))
+        self._actor, self._glimpse = Actor().eval(), ports_of(torch.zeros(1, GLIMPSE_SIZE))
         rows, self._qp = len(self._things), osqp.OSQP()
         self._qp.setup(
             sparse.eye(3, format="csc"),
@@ -56,8 +58,13 @@ class LibraryStack:
         self._observation[0, : len(self._peers)] = self._dbscan.fit_predict(self._peers - position)
         with torch.inference_mode():
             values, *self._state = self._agent(torch.from_numpy(self._observation), *self._state)
+            action, _ = self._actor(*self._glimpse)
         offsets = self._things - position
         distances = np.linalg.norm(offsets, axis=1)
         normals = offsets / distances[:, None]
-        self._qp.update(q=-velocity - values.numpy()[0, :3], u=np.maximum(distances - 5, 0), Ax=normals.T.ravel())
+        self._qp.update(
+            q=-velocity - values.numpy()[0, :3] - action.numpy()[0, :3],
+            u=np.maximum(distances - 5, 0),
+            Ax=normals.T.ravel(),
+        )
         return self._qp.solve(raise_error=False).x

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from cyclopts import run
 
+from common import workers
 from volery.pilot import Pilot
 from volery_sim.adversaries import ADVERSARIES, remove_barrier
-from volery_sim.campaign import on_all_cores
 from volery_sim.random_missions import random_mission
 from volery_sim.simulate import simulate
 
@@ -46,7 +46,7 @@ def main(*, missions: int = 1000, first_seed: int = 10_000, unguarded: int = 200
     for barrier, count in ((True, missions), (False, min(unguarded, missions))):
         for adversary in ADVERSARIES if count else ():
             trials = [Trial(seed, adversary, barrier) for seed in range(first_seed, first_seed + count)]
-            breaches, closest, flown = np.array(list(on_all_cores(fly, trials))).T
+            breaches, closest, flown = np.array(list(workers().map(fly, trials))).T
             print(
                 f"barrier {'on ' if barrier else 'off'}  {adversary:6}  {np.count_nonzero(breaches)} of {count} "
                 f"missions breached; closest pair {closest.min():.3f} separations; "

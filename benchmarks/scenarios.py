@@ -51,16 +51,17 @@ def with_spheres(mission: Keys) -> Keys:
     return mission
 
 
-def crossing() -> Keys:
+def crossing(count: int = 30) -> Keys:
     slots = np.array([(-75 + 15 * row, 12.5 + 15 * file, 20) for row in range(5) for file in range(6)])
+    slots = slots[np.sort(np.linalg.norm(slots - (-15, 50, 20), axis=1).argsort(kind="stable")[:count])]
     goals = slots + np.array([190, 0, 0])
     mission = standard("crossing", (-100, -20, 5), (200, 120, 45), slots, goals, **BAD_LINK, shuffle_goals=True)
     mission["link"]["range"] = 50
     return with_spheres(mission)
 
 
-def intruders() -> Keys:
-    mission = crossing() | {
+def intruders(count: int = 30) -> Keys:
+    mission = crossing(count) | {
         "name": "intruders",
         "sensors": {"radar": {"range": 80, "error": 0.5}, "camera": {"range": 50, "error": 0.3}},
     }
@@ -81,6 +82,21 @@ def formation(shape: str) -> Keys:
     starts = slots - slots.mean(axis=0) + (-45, 50, 20)
     mission = standard(f"formation-{shape}", (-100, -20, 5), (200, 120, 45), starts, [])
     return {"formation": {"shape": shape, "spacing": 10, "goal": [145, 50, 20]}} | with_spheres(mission)
+
+
+def two_rectangles(count: int) -> Keys:
+    """AG-DRL's: from (10, 50) to (90, 50). Its rectangles have no thickness or height; these are walls of 1 m.
+
+    The drones keep a grid of 15 m. Its front rank starts at the first point, and its last rank ends at the second.
+    """
+    rank, file = np.divmod(np.arange(count), math.ceil(math.sqrt(count)))
+    starts = np.column_stack([10 - 15 * rank, 50 - 15 * (file - file.max() / 2), 20 + 0 * rank])
+    goal = starts.mean(axis=0) + np.array([80 + 15 * rank.max(), 0, 0])
+    mission = standard("two-rectangles", (-80, -20, 5), (180, 120, 45), starts, [])
+    mission["link"]["range"] = 50
+    walls = [{"shape": "box", "min": [east - 0.5, 40, 0], "max": [east + 0.5, 50, 45]} for east in (40, 60)]
+    mission["site"]["obstacles"] = walls
+    return {"formation": {"shape": "grid", "spacing": 15, "goal": points(goal)}} | mission
 
 
 def agile_ring(delay_ms: int) -> Keys:
@@ -145,6 +161,7 @@ def scenarios() -> list[Keys]:
         swap("swap-100", 100, 159),
         crossing(),
         intruders(),
+        two_rectangles(30),
         *(agile_ring(delay_ms) for delay_ms in (0, 100, 300)),
         crowd("crowd-128", 128, 2),
         crowd("crowd-128-delayed", 128, 2, delay=0.1),

@@ -9,7 +9,9 @@ from pydantic import BaseModel
 from volery.documents import models_in
 from volery.failsafe import RULES
 from volery.mission import Mission
-from volery_trainer.recipe import Recipe
+from volery_trainer.actor.recipe import ActorRecipe
+from volery_trainer.baselines.methods import SETTINGS
+from volery_trainer.route.recipe import RouteRecipe
 
 FOLDER = Path(__file__).parent
 _DESCRIBED_ELSEWHERE = ("test_world", "camera", "unmapped")
@@ -35,10 +37,18 @@ def failsafe_rows() -> Iterator[str]:
         yield f"| `{cause.name}` | {rule.meaning} | `{rule.action.name}` | {clears} |"
 
 
+def setting_rows() -> Iterator[str]:
+    for method, ranges in SETTINGS.items():
+        if listed := ", ".join("`{}` {:g} ({:g} to {:g})".format(name, *each) for name, each in ranges.items()):
+            yield f"| `{method}` | {listed} |"
+
+
 KEYS = "| Key | Default | Meaning |\n|---|---|---|"
 TABLES = {
     "mission keys": "\n".join([KEYS, *key_rows(Mission)]),
-    "recipe keys": "\n".join([KEYS, *key_rows(Recipe)]),
+    "route keys": "\n".join([KEYS, *key_rows(RouteRecipe)]),
+    "actor keys": "\n".join([KEYS, *key_rows(ActorRecipe)]),
+    "settings": "\n".join(["| Method | Settings: default (range) |\n|---|---|", *setting_rows()]),
     "failsafes": "\n".join(["| Cause | When | Action | Clears |\n|---|---|---|---|", *failsafe_rows()]),
 }
 

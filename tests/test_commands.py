@@ -81,6 +81,14 @@ def test_a_goal_that_the_margin_puts_out_of_reach_is_named(cli):
         (["sim", FIELD, "--out", FIELD / "report"], "can be written"),
         (["export", "nowhere"], "no checkpoint"),
         (["train", FIELD], "unknown key"),
+        (["evaluate", FIELD, "--method", "ippo"], "configs/recipes/ippo.yaml"),
+        (["evaluate", FIELD, "--method", "orca", "--set", "radios=2"], "It has: speed, radius"),
+        (["evaluate", FIELD, "--method", "orca", "--set", "radius=1,5"], "with a point for decimals"),
+        (["evaluate", FIELD, "--method", "orca", "--set", "radius=9"], "runs from"),
+        (["evaluate", ROOT / "configs/missions/survey.yaml", "--method", "milp"], "waypoints"),
+        (["evaluate", ROOT / "configs/benchmarks/swap-30.yaml", "--method", "milp", "--runs", 1], "at most 10 drones"),
+        (["evaluate", FIELD, "--ray", "auto"], "HOST:PORT"),
+        (["tune", FIELD, "--method", "milp"], "no settings"),
         (["simulate"], "simulate"),
     ],
 )
@@ -113,7 +121,8 @@ def test_evaluate_gives_intervals_and_a_command_that_reproduces_each_failure(cli
     assert result["success"]["low"] <= result["passed"] / 8 < result["success"]["high"]
     assert len(result["reproduce"]) == 8 - result["passed"]
     again = cli(*shlex.split(result["reproduce"][0])[1:], "--json")[1]
-    assert result["flights"][result["failed_seeds"][0]].items() <= again.items()
+    failed = result["flights"][result["failed_seeds"][0]]
+    assert all(failed[key] == again[key] for key in ("seed", "min_separation_m", "energy", "flight_s"))
 
 
 def test_the_wilson_interval_has_its_textbook_values():

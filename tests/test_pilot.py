@@ -105,10 +105,11 @@ def test_a_drone_with_no_way_to_its_new_goal_stops_and_says_so():
 
 def test_a_formation_parts_for_an_obstacle_and_forms_again():
     flight = simulate(load_mission(ROOT / "configs/missions/formation.yaml"))
-    errors_m = flight.world.scorer.formation_errors_m(np.array(flight.world.positions), -np.inf)
+    errors_m, _ = flight.world.scorer.formation_errors_m(np.array(flight.world.positions), -np.inf)
     assert flight.passed
     assert errors_m.max() > 1
     assert errors_m[-150:].max() < 0.6
+    assert 0 < flight.summary()["reform_s"] < flight.world.time_s / 2
 
 
 def test_a_scattered_formation_slows_to_regroup():
@@ -166,11 +167,12 @@ def test_one_blind_drone_does_not_drive_the_others_off_their_goals():
 
 
 @pytest.mark.parametrize(
-    "fault", [lambda policy: policy.values.fill(np.nan), lambda policy: 1 / 0], ids=["nan", "raises"]
+    "fault", [lambda policy: policy.outputs.fill(np.nan), lambda policy: 1 / 0], ids=["nan", "raises"]
 )
-def test_when_the_policy_fails_the_classical_layers_fly_on(fault):
+@pytest.mark.parametrize("network", ["route", "actor"])
+def test_when_a_network_fails_the_classical_layers_fly_on(network, fault):
     rig = Rig(head_on())
-    policy = rig.pilots[0].route.policy
+    policy = rig.pilots[0].route.policy if network == "route" else rig.pilots[0].actor.network
     policy.run = lambda: fault(policy)
     command = rig.fly(20)
     assert (command.action, command.causes) == (Action.CLASSICAL, Cause.POLICY_FAULT)
