@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 SHIPPED := runtime/volery/policy/shipped
 export ORT_DISABLE_TELEMETRY := 1
 
-BENCHES := $(addprefix bench-,speed grids estimation flights safety pgl-qmix ag-drl ablation)
+BENCHES := $(addprefix bench-,speed grids estimation flights safety pgl-qmix ag-drl ablation hil)
 
 .PHONY: demo test lint install install-train bundle bench $(BENCHES) clean
 
@@ -15,7 +15,8 @@ demo: install
 
 test: lint
 	$(BIN)/python tests/warm_up.py
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m "not realtime"
+	$(BIN)/pytest -q -n 3 -m realtime
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -13,11 +13,15 @@ _EXTRAS = {
     **dict.fromkeys(("torch", "onnx", "onnxscript", "sklearn", "tensorboard"), "train"),
     **dict.fromkeys(("pymoo", "highspy"), "tune"),
     "ray": "ray",
+    "rotorpy": "rotorpy",
 }
 _COMMANDS = {
     "demo": "Fly 8 drones, each in its own process, over real sockets.",
     "sim": "Simulate a mission, and write its report.",
     "evaluate": "Fly a mission on many seeds, with confidence intervals.",
+    "hil": "Fly a mission in real time, with a `volery fly` process for each drone.",
+    "fly": "Fly one drone through its autopilot. This runs on the drone.",
+    "fleet": "Set up, check, command and watch a fleet.",
     "plan": "Find shortest paths on a Moving AI map.",
     "grid": "Fly many drones on a Moving AI grid with the route layer.",
     "fuse": "Run the estimator on a PX4 or ArduPilot log.",

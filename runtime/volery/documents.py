@@ -115,15 +115,16 @@ class Document:
             lines.append("There are more problems after these.")
         return InputError("\n".join(lines))
 
-    def read(self, model: type[Model]) -> Model:
+    def read(self, model: type[Model], place: Place = (), part: Any = None) -> Model:
+        """The whole document, or a `part` that stands for what is at a `place` in it."""
         try:
-            return model.model_validate(self.data, context=self.path.parent)
+            return model.model_validate(part if place else self.data, context=self.path.parent)
         except ValidationError as error:
             details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
             # A list whose entries failed is also reported as too short, which would mislead.
             parents = {detail["loc"][:end] for detail in details for end in range(len(detail["loc"]))}
             causes = [detail for detail in details if detail["loc"] not in parents]
-            raise self.error([(detail["loc"], _explain(model, detail)) for detail in causes]) from None
+            raise self.error([((*place, *detail["loc"]), _explain(model, detail)) for detail in causes]) from None
 
 
 def models_in(annotation: Any) -> list[type[BaseModel]]:

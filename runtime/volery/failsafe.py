@@ -31,6 +31,8 @@ class Cause(IntFlag):
     SENSOR_CONFLICT = 512
     ESTIMATE_JUMP = 1024
     UNSEEN_SPACE = 2048
+    ORDERED_LANDING = 4096
+    ORDERED_HOLD = 8192
 
 
 class Rule(NamedTuple):
@@ -50,6 +52,8 @@ RULES = {
     ),
     Cause.FENCE_BREACH: Rule(Action.RETURN, 0.0, "The estimate is outside the bounds or across a fence"),
     Cause.LOW_BATTERY: Rule(Action.LAND, math.inf, "The charge fell to `safety.min_battery`"),
+    Cause.ORDERED_LANDING: Rule(Action.LAND, math.inf, "It was told to land"),
+    Cause.ORDERED_HOLD: Rule(Action.HOLD, 0.0, "It was told to hold, or waits for its neighbours to take off"),
     Cause.LOST_PEERS: Rule(Action.HOLD, 0.0, "Most of the drone's witnesses have not heard it lately"),
     Cause.LATE_CYCLE: Rule(Action.HOLD, 0.0, "Over 3 periods since the last step, or time ran backwards"),
     Cause.STALE_STATE: Rule(Action.HOLD, 0.0, "No finite navigation solution for 0.5 s"),

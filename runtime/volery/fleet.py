@@ -36,7 +36,11 @@ class Fleet:
             self.witnesses[place, : len(near)] = near
         # Drones that disagree on anything the guarantee rests on must not trust each other's packets.
         terms = [mission.control, mission.vehicle, mission.safety, mission.link, mission.sensors, mission.site.bounds]
-        agreed = [term.model_dump_json() for term in terms] + [self.ids, (self.starts + 0.0).tolist()]
+        agreed = [term.model_dump_json() for term in terms] + [
+            mission.site.origin,
+            self.ids,
+            (self.starts + 0.0).tolist(),
+        ]
         self.tag = crc32(repr([*agreed, (self.limits.drift.round(2) + 0.0).tolist()]).encode())
 
     @cached_property

@@ -16,6 +16,7 @@ BRAKING_SHARE = 0.92  # of the thrust, counted on for braking; the rest corrects
 _TRACKING_SHARE = 0.02  # of the separation, kept for the error in following a command
 USUAL_SIGMA_SHARE = 0.04  # of the separation: the position error for which the speed cap is stated
 PLAN_STEPS = 12
+PAD_SEPARATIONS = 0.4  # between two drones on the ground
 _SIGHT_RESERVE, _SCAN_AGE_S = 0.15, 0.2
 _DOUBT_SEPARATIONS = 0.4  # a margin for position error past this slows the drone in proportion
 _LEAST_DOUBT_SHARE = 0.1
@@ -26,6 +27,7 @@ class Limits(Record):
     cycle_s: float
     vehicle_lag_s: float
     lag_s: float  # as planned with: longer than the vehicle's where that keeps its jerk in bounds
+    run_on_s: float  # for which a dead process's last setpoint is still flown
     settle_s: float  # the time constant with which a wanted velocity is tracked
     thrust: float  # m/s2
     braking: float  # m/s2
@@ -49,12 +51,12 @@ class Limits(Record):
     plan_step_s: float
 
 
-def _stopping_spread(speed: float, drift_share: float, limits: Limits) -> float:
+def stopping_spread(speed: float, drift_share: float, limits: Limits) -> float:
     """How far apart two drones' stopping points can move before they hear each other.
 
     Both have velocities in a ball of radius `speed`, whose centre is `drift_share` of that from zero.
     """
-    blind_s = limits.max_age_s + limits.clock_error_s + limits.lag_s + 1.5 * limits.cycle_s
+    blind_s = limits.max_age_s + limits.clock_error_s + limits.lag_s + 1.5 * limits.cycle_s + 2 * limits.run_on_s
     rim = speed * (drift_share + np.exp(2j * np.pi * np.arange(48) / 48))
     stops = rim * np.abs(rim) / (2 * limits.braking)
     return 2 * speed * blind_s + float(np.abs(stops[:, None] - stops).max())
@@ -74,7 +76,7 @@ def _cap_speed(limits: Limits, legs: Array) -> None:
         low, high = 0.0, 2 * limits.max_speed
         for _ in range(30):
             middle = (low + high) / 2
-            low, high = (middle, high) if _stopping_spread(middle, share, limits) <= room else (low, middle)
+            low, high = (middle, high) if stopping_spread(middle, share, limits) <= room else (low, middle)
         speeds = low * (share * cosines + np.sqrt(1 - share**2 * (1 - cosines**2)))
         total_s = (lengths / np.clip(speeds, TINY, limits.max_speed)).sum()
         if total_s < 0.97 * best_s:
@@ -95,17 +97,21 @@ def derive_limits(mission: Mission) -> Limits:
         # A lag of 2 thrust / jerk keeps even a full reversal in bounds. Less thrust then stops sooner.
         thrust = min(thrust, max(math.sqrt(vehicle.max_speed * vehicle.max_jerk / 3), lag_s * vehicle.max_jerk / 2))
         lag_s = 2 * thrust / vehicle.max_jerk
+    run_on_s = vehicle.setpoint_timeout or 0.0
     sights_m = [sensor.range for _, sensor in mission.sensors if sensor]
     max_speed = vehicle.max_speed
     if sights_m:  # stop short of something that stands at the edge of the longest sight
         room_m = (max(sights_m) - mission.safety.clearance) * (1 - _SIGHT_RESERVE)
-        max_speed = min(max_speed, stopping_speed(BRAKING_SHARE * thrust, lag_s + 2 * cycle_s + _SCAN_AGE_S, room_m))
+        max_speed = min(
+            max_speed, stopping_speed(BRAKING_SHARE * thrust, lag_s + 2 * (cycle_s + run_on_s) + _SCAN_AGE_S, room_m)
+        )
     covered = len(mission.drones) == 1 or link.range >= math.dist(bounds.min, bounds.max)
     limits = one(
         Limits,
         cycle_s=cycle_s,
         vehicle_lag_s=max(vehicle.response_time, 1e-4),
         lag_s=lag_s,
+        run_on_s=run_on_s,
         settle_s=max(2 * cycle_s, 0.04 * vehicle.max_speed / thrust),
         thrust=thrust,
         braking=BRAKING_SHARE * thrust,

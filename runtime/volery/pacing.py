@@ -1,6 +1,7 @@
 """Keeps a loop to absolute deadlines on the monotonic clock."""
 
 import time
+from collections.abc import Callable
 
 
 class Pacer:
@@ -9,12 +10,17 @@ class Pacer:
         self._deadline_s = time.monotonic() + self._period_s
         self.missed = 0
 
-    def wait(self) -> None:
-        """Sleep until the next cycle. After an overrun, skip the cycles that are lost and do not rush."""
-        spare_s = self._deadline_s - time.monotonic()
-        if spare_s > 0:
-            time.sleep(spare_s)
-        else:
+    def wait(self, idle: Callable[[float], None] = time.sleep) -> None:
+        """Until the next cycle. After an overrun, skip the cycles that are lost and do not rush.
+
+        `idle` is called with the seconds that are left, and may return sooner.
+        """
+        if (spare_s := self._deadline_s - time.monotonic()) <= 0:
             self.missed += 1
             self._deadline_s -= spare_s
+        while spare_s > 0:
+            idle(spare_s)
+            spare_s = self._deadline_s - time.monotonic()
+        if spare_s < -self._period_s:  # it was held up while it waited
+            self._deadline_s = max(self._deadline_s, time.monotonic())
         self._deadline_s += self._period_s

@@ -30,6 +30,8 @@ from volery.stages.state import Drone
 from volery.stages.track import TrackStage
 
 STAGES = ("estimate", "peers", "track", "scan", "prior", "mean_field", "route", "actor", "game", "barrier", "publish")
+_HOLD, _LAND = Cause.ORDERED_HOLD.value, Cause.ORDERED_LANDING.value
+_RESTING = _HOLD | Cause.NOT_IN_CONTROL.value
 _rehearsed: set[tuple[object, ...]] = set()  # the kinds of pilot whose kernels this process has loaded
 
 
@@ -59,7 +61,7 @@ class Pilot:
         self.actor = ActorStage(drone, bundle.actor() if bundle else None, self.route.observation)
         self.formation = mission.formation and FormationStage(drone, mission.formation.spacing)
         self.game, self.barrier, self.publish = GameStage(drone), BarrierStage(drone), PublishStage(drone)
-        self.failsafe = Failsafe()
+        self.failsafe, self._orders = Failsafe(), 0
         self._setpoint, self._yaw = column(drone.body, "setpoint"), column(drone.body, "yaw")
 
     def _rehearse(self, mission: Mission, bundle: Bundle | None) -> None:
@@ -74,11 +76,11 @@ class Pilot:
         if not math.isfinite(now_s):
             raise InputError(f"`now_s` is {now_s}. Give the fleet's time in seconds.")
         now_s, failsafe = float(now_s), self.failsafe
-        causes = self.estimate.run(now_s, samples)
+        causes = self.estimate.run(now_s, samples) | self._orders
         causes |= self.peers.run(now_s, packets)
         causes |= self.track.run()
         causes |= self.scan.run()
-        causes |= self.prior.run(failsafe.action)
+        causes |= self.prior.run(failsafe.action, resting=bool(causes & _RESTING))
         self.mean_field.run()
         classical = Cause.POLICY_FAULT in failsafe.causes
         causes |= self.route.run(classical)
@@ -104,6 +106,18 @@ class Pilot:
             self.formation.leave()
         self.formation = None
         self.prior.set_goal(point)
+
+    def hold(self, held: bool = True) -> None:
+        """Brake and stay, or with False go on."""
+        self._orders = self._orders & ~_HOLD | _HOLD * held
+
+    def land(self) -> None:
+        """Give up the goal for good, and descend to the floor of the bounds."""
+        self._orders = _LAND
+
+    @property
+    def has_been_located(self) -> bool:
+        return bool(self.drone.body.fix_time_s > -math.inf)
 
     @property
     def arrived(self) -> bool:

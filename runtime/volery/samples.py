@@ -117,6 +117,8 @@ class VehicleStatus:
     """The charge left, from 0 to 1, if it is known."""
     in_control: bool = True
     """False while the vehicle is hand-flown, landing by itself or under its autopilot's failsafe."""
+    airborne: bool = True
+    """False while it stands on the ground. Its peers then keep no distance from it."""
 
 
 RawSample: TypeAlias = Imu | Heading | Gps | Barometer | VisionFix | VisionVelocity

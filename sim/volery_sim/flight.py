@@ -48,7 +48,8 @@ def best_times_s(mission: Mission) -> Array:
     return np.where(lengths > speed**2 / accel, lengths / speed + speed / accel, 2 * np.sqrt(lengths / accel))
 
 
-def _figure(value: float) -> float | None:
+def figure(value: float) -> float | None:
+    """As JSON can hold it."""
     return round(float(value), 4) if np.isfinite(value) else None
 
 
@@ -90,10 +91,10 @@ class Flight:
         errors_m, in_the_open = world.scorer.formation_errors_m(np.array(world.positions), formation.spacing)
         formed = np.flatnonzero(errors_m[errors_m.argmax() :] < _FORMED_SPACINGS * formation.spacing)
         return {
-            "formation_error_m": _figure(np.sqrt(np.square(errors_m[in_the_open]).mean()))
+            "formation_error_m": figure(np.sqrt(np.square(errors_m[in_the_open]).mean()))
             if in_the_open.any()
             else None,
-            "reform_s": _figure(formed[0] * world.recorded_every / world.mission.control.rate_hz)
+            "reform_s": figure(formed[0] * world.recorded_every / world.mission.control.rate_hz)
             if len(formed)
             else None,
         }
@@ -111,19 +112,19 @@ class Flight:
             "without_radio": int(world.excused.sum()),
             "breaches": len(world.scorer.breaches),
             "failed_drones": self._failed_drones(),
-            "min_separation_m": _figure(min(world.scorer.separations_m)),
-            "min_clearance_m": _figure(
+            "min_separation_m": figure(min(world.scorer.separations_m)),
+            "min_clearance_m": figure(
                 min(
                     column(scores, "least_clearance_m").min() + world.mission.safety.clearance,
                     world.scorer.least_intruder_m,
                 )
             ),
-            "min_intruder_m": _figure(world.scorer.least_intruder_m),
-            "mean_travel_s": _figure(travel_s.mean()) if arrived.any() else None,
-            "slowdown": _figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,
-            "mean_path_m": _figure(column(scores, "flown_m").mean()),
-            "longest_path_m": _figure(column(scores, "flown_m").max()),
-            "energy": _figure(column(scores, "energy").mean()),
+            "min_intruder_m": figure(world.scorer.least_intruder_m),
+            "mean_travel_s": figure(travel_s.mean()) if arrived.any() else None,
+            "slowdown": figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,
+            "mean_path_m": figure(column(scores, "flown_m").mean()),
+            "longest_path_m": figure(column(scores, "flown_m").max()),
+            "energy": figure(column(scores, "energy").mean()),
             **self._formation(),
             "flight_s": round(world.time_s, 4),
             "failsafe_cycles": self.journal.cycles_by_cause(),

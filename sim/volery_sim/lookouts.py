@@ -39,6 +39,12 @@ def true_site(mission: Mission) -> Site:
     return mission.site.model_copy(update={"obstacles": mission.site.obstacles + mission.sim.unmapped})
 
 
+def solids_of(mission: Mission) -> SiteField:
+    """What a beam can hit."""
+    site = true_site(mission).model_copy(update={"fences": ()})
+    return make_field(site_shapes(site, 0.0), np.array([site.bounds.min, site.bounds.max], float))
+
+
 @kernel
 def _touches(shape: Shape, start: Vec, end: Vec) -> bool:
     point, core = closest_approach(shape, start, end)
@@ -88,8 +94,7 @@ def _in_sight(
 class Lookouts:
     def __init__(self, mission: Mission, rng: np.random.Generator) -> None:
         self._mission, self._rng = mission, rng
-        site = true_site(mission).model_copy(update={"fences": ()})
-        self._solids = make_field(site_shapes(site, 0.0), np.array([site.bounds.min, site.bounds.max], float))
+        self._solids = solids_of(mission)
         self._interference = Interference(mission.sim.sensor_faults, rng)
         self._due_s = dict.fromkeys(("radar", "camera", "range"), 0.0)
         heights, angles = (

@@ -17,6 +17,7 @@ from volery.numeric.vectors import nearest_on_segment, norm, put, vec
 from volery_sim.lookouts import true_site
 
 _ROUNDING = 1e-9
+_FAR_M = 1e8
 
 
 class Rules(Record):
@@ -49,7 +50,8 @@ class Breach(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, mission: Mission) -> None:
+    def __init__(self, mission: Mission, rate_hz: float | None = None) -> None:
+        """It is shown the flight at `rate_hz`, by default the mission's."""
         routes, count = itineraries(mission), len(mission.drones)
         self._ids, self._clearance_m = [drone.id for drone in mission.drones], mission.safety.clearance
         self.site = atlas_of(mission).site
@@ -62,7 +64,7 @@ class Scorer:
             squash=mission.safety.separation / mission.vertical_separation_m,
             arrival_m=mission.arrival_radius_m,
             arrival_speed=mission.vehicle.max_speed / 10,
-            cycle_s=1 / mission.control.rate_hz,
+            cycle_s=1 / (rate_hz or mission.control.rate_hz),
         )
         self._stops, self._offsets = np.vstack(routes), formation_offsets(mission)
         self.scores = many(Score, count)
@@ -76,16 +78,19 @@ class Scorer:
         self._breaches: dict[tuple[str, tuple[int, ...]], Breach] = {}
         self.separations_m: list[float] = []  # the closest pair in each cycle
 
-    def observe(self, time_s: float, track: Array, velocity: Array) -> None:
-        """`track` holds the positions through the cycle that ended at `time_s`."""
-        least_m, pairs = _score_pairs(self._rules, track, self._order, self._too_close, self._new_pairs)
-        self.separations_m.append(least_m)
+    def observe(self, time_s: float, track: Array, velocity: Array, grounded: Array | None = None) -> None:
+        """`track` holds the positions through the cycle that ended at `time_s`. Only drones in the air can be too close."""
+        apart = (
+            track if grounded is None else track + np.outer(grounded * (1 + np.arange(len(grounded))), (_FAR_M, 0, 0))
+        )
+        least_m, pairs = _score_pairs(self._rules, apart, self._order, self._too_close, self._new_pairs)
+        self.separations_m.append(least_m if least_m < _FAR_M / 2 else math.inf)
         for pair in self._new_pairs[:pairs].tolist() if pairs else ():
-            self._note(time_s, "separation", *sorted(pair))
+            self.note(time_s, "separation", *sorted(pair))
         if _score_drones(self._rules, self.site, self._stops, track, velocity, time_s, self.scores):
             for kind, name in (("clearance", "least_clearance_m"), ("fence", "least_fence_m")):
                 for drone in np.flatnonzero(column(self.scores, name) < -_ROUNDING):
-                    self._note(time_s, kind, int(drone))
+                    self.note(time_s, kind, int(drone))
 
     def observe_intruders(self, time_s: float, track: Array, before: Array, after: Array, radii: Array) -> None:
         """Both move straight through the cycle. An intruder that has not yet appeared is NaN."""
@@ -96,9 +101,9 @@ class Scorer:
         )
         self.least_intruder_m = min(self.least_intruder_m, apart_m.min())
         for drone in np.flatnonzero((apart_m < self._clearance_m).any(axis=0)):
-            self._note(time_s, "intruder", int(drone))
+            self.note(time_s, "intruder", int(drone))
 
-    def _note(self, time_s: float, kind: str, *drones: int) -> None:
+    def note(self, time_s: float, kind: str, *drones: int) -> None:
         ids = tuple(self._ids[drone] for drone in drones)
         self._breaches.setdefault((kind, ids), Breach(time_s, kind, ids))
 

@@ -5,7 +5,7 @@ import io
 import math
 import os
 import struct
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,10 @@ os.environ["MAVLINK20"] = "1"  # read when pymavlink is imported; version 2 read
 
 from pymavlink import DFReader, mavutil
 
-from volery.perception.inertial import GRAVITY
+from volery.autopilot import units
 from volery_ground.logs.recording import Recording, finite_rows
 
-_GPS_DELAY_S = 0.2  # ArduPilot's own figure for common receivers
-_METRES_A_DOP, _VELOCITY_SIGMA = 1.0, 0.15
+_VELOCITY_SIGMA = 0.15
 _METRES_A_DEGREE = 111_320
 _WIDTHS = {"imu": 7, "gps": 9, "barometer": 2, "yaw": 2, "autopilot": 4}
 
@@ -46,8 +45,8 @@ def _messages(open_log: Any, path: Path, kinds: list[str]) -> Iterator[Any]:
 def _fix(
     time_s: float, place: tuple[float, float, float], speed: float, course_deg: float, sink: float, dop: float
 ) -> tuple[float, ...]:
-    north, east = speed * math.cos(math.radians(course_deg)), speed * math.sin(math.radians(course_deg))
-    return time_s - _GPS_DELAY_S, *place, north, east, sink, max(dop, 0.5) * _METRES_A_DOP, _VELOCITY_SIGMA
+    velocity = *units.level_velocity(speed, course_deg), sink
+    return time_s - units.GPS_DELAY_S, *place, *velocity, units.sigma_of_dilution(dop), _VELOCITY_SIGMA
 
 
 def _recording(rows: Rows) -> Recording:
@@ -87,24 +86,13 @@ def read_dataflash(path: Path) -> Recording:
 def _add_telemetry(rows: Rows, message: Any, boot_s: float) -> None:
     kind = message.get_type()
     if kind in ("RAW_IMU", "SCALED_IMU", "HIGHRES_IMU"):
-        force, rate = (1.0, 1.0) if kind == "HIGHRES_IMU" else (GRAVITY / 1e3, 1e-3)
-        scaled = [
-            getattr(message, axis + name) * scale for name, scale in (("acc", force), ("gyro", rate)) for axis in "xyz"
-        ]
-        rows[kind].append((boot_s, *scaled))
+        rows[kind].append((boot_s, *units.imu_of(message)))
     elif (
-        kind == "GPS_RAW_INT"
-        and message.fix_type >= 3
-        and (message.lat or message.lon)
-        and 65535 not in (message.vel, message.cog)
+        kind == "GPS_RAW_INT" and (place := units.place_of(message)) and units.UNKNOWN not in (message.vel, message.cog)
     ):
-        place, dop = (
-            (message.lat / 1e7, message.lon / 1e7, message.alt / 1e3),
-            1.0 if message.eph == 65535 else message.eph / 100,
-        )
-        rows["gps"].append(_fix(boot_s, place, message.vel / 100, message.cog / 100, 0.0, dop))
+        rows["gps"].append(_fix(boot_s, place, message.vel / 100, message.cog / 100, 0.0, units.dilution_of(message)))
     elif kind == "SCALED_PRESSURE" and message.press_abs > 0:
-        rows["barometer"].append((boot_s, 44_330 * (1 - (message.press_abs / 1013.25) ** 0.1903)))
+        rows["barometer"].append((boot_s, units.pressure_height_m(message.press_abs)))
     elif kind == "ATTITUDE":
         rows["yaw"].append((boot_s, message.yaw))
     elif kind == "GLOBAL_POSITION_INT" and (message.lat or message.lon):
@@ -123,11 +111,11 @@ def read_telemetry(path: Path) -> Recording:
         "GLOBAL_POSITION_INT",
     ]
     systems: defaultdict[int, Rows] = defaultdict(lambda: defaultdict(list))
-    boot_s: Counter[int] = Counter()
+    boot_s: defaultdict[int, float] = defaultdict(float)
     for message in _messages(mavutil.mavlogfile, path, kinds):
-        system, stamp = message.get_srcSystem(), getattr(message, "time_usec", None)
-        if stamp is None or stamp < 1e14:  # a larger one is UTC, and the last boot time stands in for it
-            boot_s[system] = message.time_boot_ms / 1e3 if stamp is None else stamp / 1e6
+        system = message.get_srcSystem()
+        if (stamp_s := units.boot_time_s(message)) is not None:  # or else the last boot time stands in for it
+            boot_s[system] = stamp_s
         _add_telemetry(systems[system], message, boot_s[system])
     rows = max(systems.values(), key=lambda each: len(each["gps"]), default=systems[0])
     rows["imu"] = max((rows[kind] for kind in kinds[:3]), key=len)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from pyproj import Transformer
 
 from volery.errors import InputError
+from volery.geo import SiteFrame
 from volery.numeric.records import Array
 from volery.samples import Barometer, Gps, Heading, Imu, RawSample
 
@@ -38,10 +38,7 @@ class Recording:
 
     def gps_positions(self) -> Array:
         """East, north and up from the first fix."""
-        latitude, longitude, height = self.gps[0, 1:4]
-        origin = f"+lat_0={latitude} +lon_0={longitude} +h_0={height}"
-        steps = f"+proj=pipeline +ellps=WGS84 +step +proj=cart +step +proj=topocentric {origin}"
-        return np.column_stack(Transformer.from_pipeline(steps).transform(*self.gps[:, [2, 1, 3]].T))
+        return np.column_stack(SiteFrame(*self.gps[0, 1:4]).to_site(*self.gps[:, 1:4].T))
 
     def samples(self) -> list[RawSample]:
         """In order of time, counted from the log's start.

@@ -41,20 +41,20 @@ def _site_traces(mission: Mission, site: SiteField) -> list[go.Mesh3d | go.Scatt
     return traces
 
 
-def paths_figure(flight: Flight) -> go.Figure:
-    mission, positions = flight.world.mission, np.array(flight.world.positions)
+def paths_figure(mission: Mission, site: SiteField, positions: Array, intruders: Array | None = None) -> go.Figure:
+    """Positions are over [moment, drone or intruder, axis]."""
     kept = np.unique(
         np.linspace(0, len(positions) - 1, min(max(_MOST_PATH_POINTS // len(mission.drones), 20), 600)).astype(int)
     )
-    paths, traces = positions[kept].swapaxes(0, 1), _site_traces(mission, flight.world.scorer.site)
+    paths, traces = positions[kept].swapaxes(0, 1), _site_traces(mission, site)
     if len(paths) <= _MOST_NAMED_PATHS:
         for drone, path in zip(mission.drones, paths, strict=True):
             traces.append(go.Scatter3d(**_axes(path), mode="lines", line={"width": 5}, name=f"drone {drone.id}"))
     else:
         joined = np.insert(paths, paths.shape[1], np.nan, axis=1).reshape(-1, 3)
         traces.append(go.Scatter3d(**_axes(joined), mode="lines", name="drones"))
-    low, high = flight.world.scorer.site.bounds
-    for path in np.array(flight.world.intruder_positions)[kept].swapaxes(0, 1):
+    low, high = site.bounds
+    for path in () if intruders is None else intruders[kept].swapaxes(0, 1):
         inside, line = (
             path[((path >= low) & (path <= high)).all(axis=1)],
             {"color": "#dc2626", "dash": "dot", "width": 4},
@@ -77,9 +77,8 @@ def _thinned(values: Array, rate_hz: float, worst: np.ufunc) -> dict[str, Array]
     return {"x": firsts / rate_hz, "y": worst.reduceat(values, firsts)}
 
 
-def separation_figure(flight: Flight) -> go.Figure:
-    mission = flight.world.mission
-    closest = _thinned(np.array(flight.world.scorer.separations_m), mission.control.rate_hz, np.minimum)
+def separation_figure(mission: Mission, separations_m: list[float], rate_hz: float) -> go.Figure:
+    closest = _thinned(np.array(separations_m), rate_hz, np.minimum)
     axes = {"xaxis_title": "time (s)", "yaxis": {"title": "closest pair (m)", "rangemode": "tozero"}}
     figure = go.Figure(go.Scatter(**closest, mode="lines"), LAYOUT | axes | {"height": 300})
     return figure.add_hline(
@@ -99,9 +98,11 @@ def latency_figure(flight: Flight) -> go.Figure:
 
 
 def flight_sections(flight: Flight) -> dict[str, go.Figure | Rows]:
-    sections: dict[str, go.Figure | Rows] = {"Paths": paths_figure(flight)}
-    if len(flight.world.mission.drones) > 1:
-        sections["Separation"] = separation_figure(flight)
+    world, mission = flight.world, flight.world.mission
+    paths = paths_figure(mission, world.scorer.site, np.array(world.positions), np.array(world.intruder_positions))
+    sections: dict[str, go.Figure | Rows] = {"Paths": paths}
+    if len(mission.drones) > 1:
+        sections["Separation"] = separation_figure(mission, world.scorer.separations_m, mission.control.rate_hz)
     sections["Cycle latency"] = latency_figure(flight)
     if events := flight.journal.events[:_MOST_EVENTS]:
         rows = [(f"{time_s:.2f} s", f"drone {drone}", RULES[cause].meaning) for time_s, drone, cause in events]

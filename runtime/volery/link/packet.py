@@ -25,7 +25,7 @@ PLAN_VELOCITY_STEPS = 127.0
 AGE_STEPS, AGES_AGO = 16.0, 32767  # a receipt's unit is the broadcast period over 16
 NO_PROOF = 255
 
-ARRIVED, UNCOOPERATIVE, GENTLE = 1, 2, 4  # marks; GENTLE promises to creep for the link's patience
+ARRIVED, UNCOOPERATIVE, GENTLE, GROUNDED = 1, 2, 4, 8  # marks; GENTLE promises to creep for the link's patience
 
 _ENVELOPE_BYTES = 5
 _CHECKSUM = struct.Struct("<I")

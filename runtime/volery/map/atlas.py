@@ -9,7 +9,7 @@ import numpy as np
 from volery.map.astar import BLOCKED, FOUND, SEARCHING, Cell, PathFinder, block_voxels, path_length
 from volery.map.field import SiteField, make_field, nearest_shape, slack
 from volery.map.lattice import Lattice, block_below, make_lattice, nodes_near, places_of, sample_shapes
-from volery.map.solids import site_shapes
+from volery.map.solids import name_of, site_shapes
 from volery.map.straighten import straighten
 from volery.mission.itinerary import itineraries
 from volery.mission.schema import Mission
@@ -80,11 +80,7 @@ class Atlas:
             block_voxels(self.grids[0], np.empty((0, 3)))
 
     def name_of(self, index: int) -> str:
-        """The mission's key for a shape."""
-        shape = self.site.shapes[index]
-        if shape.source < 0:
-            return "something that the range sensor saw"
-        return f"site.{'fences' if shape.is_fence else 'obstacles'}[{shape.source}]"
+        return name_of(self.site.shapes[index])
 
     def violated_at(self, point: Array) -> str | None:
         index, _, _ = nearest_shape(self.site, Vec(*point), Vec(*point), -_TOUCHING_M)

@@ -44,6 +44,7 @@ def make_lattice(site: SiteField, spacing_m: float, berth_m: float, stops: Array
     while np.ceil((high - low) / spacing_m).prod() > EVEN_VOXELS:
         spacing_m *= 1.1
     counts = np.ceil((high - low) / spacing_m).astype(int)
+    counts[counts == 2] = 3  # thin bounds need a line along their middle
     bins = (3, counts.max() * _BINS_PER_CELL + 1)
     gaps = _Gaps(np.full(bins, np.inf), np.zeros(bins), spacing_m / _BINS_PER_CELL)
     _find_gaps(site, gaps, 2.0 * (spacing_m + berth_m), stops)

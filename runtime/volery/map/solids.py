@@ -72,6 +72,13 @@ def _fence_shapes(fence: Fence, bounds: Extent) -> list[Table[Shape]]:
     return [prisms, *lids]
 
 
+def name_of(shape: Shape) -> str:
+    """The mission's key for a shape."""
+    if shape.source < 0:
+        return "something that the range sensor saw"
+    return f"site.{'fences' if shape.is_fence else 'obstacles'}[{shape.source}]"
+
+
 def site_shapes(site: Site, clearance: float) -> Table[Shape]:
     parts = [(False, index, _obstacle_shapes(obstacle, clearance)) for index, obstacle in enumerate(site.obstacles)]
     for index, fence in enumerate(site.fences):

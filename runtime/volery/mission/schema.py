@@ -32,6 +32,8 @@ class Vehicle(Section):
     """Top speed upwards. By default `max_speed`."""
     max_descent: float | None = Field(default=None, ge=0.01)
     """Top speed downwards. By default `max_speed`."""
+    setpoint_timeout: float | None = Field(default=None, gt=0, le=5)
+    """How long the autopilot flies the last setpoint of a process that has died, in seconds. The margin covers it."""
 
 
 class Safety(Section):

@@ -101,7 +101,19 @@ class Fence(Section):
         return self
 
 
+class Origin(Section):
+    latitude: float = Field(ge=-89, le=89)
+    """Of the site frame's origin, in degrees (WGS 84). Only `volery fly` needs an origin."""
+    longitude: float = Field(ge=-180, le=180)
+    """In degrees."""
+    height: float = Field(ge=-500, le=9000)
+    """Of the ground there, in metres."""
+    datum: Annotated[Literal["sea-level", "ellipsoid"], AnyCase] = "sea-level"
+    """What that height is above. The two differ by tens of metres."""
+
+
 class Site(Section):
+    origin: Origin | None = None
     bounds: Extent
     """The box that a drone's centre stays inside."""
     obstacles: tuple[Obstacle, ...] = Field(default=(), max_length=20_000)

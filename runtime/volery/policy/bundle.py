@@ -74,6 +74,10 @@ class Bundle:
     def _golden_error(self, network: Network, prefix: str) -> float:
         return np.abs(network.replay(self.golden[f"{prefix}observations"]) - self.golden[f"{prefix}outputs"]).max()
 
+    @property
+    def fingerprint(self) -> str:
+        return sha256(json.dumps(self.manifest.sha256, sort_keys=True).encode()).hexdigest()[:16]
+
     def route_policy(self) -> RoutePolicy:
         return RoutePolicy(self._sessions["route"], self.manifest.graphs["route"])
 

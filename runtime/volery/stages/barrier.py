@@ -19,7 +19,16 @@ from volery.numeric.vectors import TINY, at_most, nearest_on_segment, norm, put,
 from volery.stages.certificate import has_trail, is_certified
 from volery.stages.estimate import lagged
 from volery.stages.evasion import add_dodges
-from volery.stages.planes import BOUND, MAX_PLANES, PARTING, PEER, Planes, add_peer_planes, add_site_planes
+from volery.stages.planes import (
+    BOUND,
+    MAX_PLANES,
+    PARTING,
+    PEER,
+    Planes,
+    add_peer_planes,
+    add_site_planes,
+    begin_planes,
+)
 from volery.stages.state import Body, Drone, Memory, Own, Peer
 
 _CLOSING_RATE = 0.8  # the gap may shrink by this share in each `settle_s`: the gain of equation 33
@@ -241,9 +250,8 @@ def _guard(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, gu
     own, guard = memory[0], guards[0]
     limits, body, contact, intent = own.limits, own.body, own.contact, own.intent
     planes, wanted = guard.planes, vec(intent.control)
-    planes.count, planes.complete = 0, True
     fastest = 2.2 * (norm(vec(body.lead_velocity)) + limits.thrust * limits.cycle_s)  # of the stopping point
-    horizon_m = fastest * limits.cycle_s / _closing_share(limits)
+    horizon_m = fastest * limits.cycle_s / _closing_share(limits) + begin_planes(planes, limits, body)
     add_site_planes(planes, limits, site, body, horizon_m, action != _RETURN)
     add_peer_planes(planes, limits, peers, order[: contact.count], body, horizon_m)
     _promise_to_creep(limits, body, guard)

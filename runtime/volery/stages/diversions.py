@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from volery.limits import map_margin_m, usual_spacing_m
-from volery.link.packet import UNCOOPERATIVE
+from volery.limits import PAD_SEPARATIONS, map_margin_m, usual_spacing_m
+from volery.link.packet import GROUNDED, UNCOOPERATIVE
 from volery.numeric.records import Array
 from volery.stages.reach import reach_axis
 from volery.stages.state import Drone
@@ -33,14 +33,18 @@ def landing_path(drone: Drone) -> Array:
     margin_m = map_margin_m(drone.limits, drone.body.sigma_m)
     peers = np.asarray(drone.peers)["here"][drone.order[: drone.contact.count]]
     below = peers[peers[:, 2] < here[2], :2]
+    table = np.asarray(drone.peers)
+    standing, pad_m = table["position"][table["marks"] & GROUNDED != 0, :2], PAD_SEPARATIONS * drone.limits.separation_m
     for sidestep in _SIDESTEPS:
         top = np.clip(
             here + 1.05 * apart_m * np.array([sidestep.real, sidestep.imag, 0]), low + margin_m, high - margin_m
         )
         floor = np.array([*top[:2], min(low[2] + 1.3 * margin_m, top[2])])
-        if (np.linalg.norm(below - top[:2], axis=1) > apart_m).all() and min(
-            drone.atlas.slack_m(here, top), drone.atlas.slack_m(top, floor)
-        ) > 0:
+        taken = any(
+            (np.linalg.norm(others - top[:2], axis=1) <= room_m).any()
+            for others, room_m in ((below, apart_m), (standing, pad_m))
+        )
+        if not taken and min(drone.atlas.slack_m(here, top), drone.atlas.slack_m(top, floor)) > 0:
             return np.array([here, top, floor])
     return np.array([here, here])
 

@@ -56,7 +56,7 @@ def _predict(memory: Memory, now_s: float) -> int:
         vec(body.position),
         vec(body.velocity),
         vec(body.acceleration),
-        vec(body.setpoint[1]),
+        vec(body.setpoint[1]) * (1.0 - body.released),
         limits.vehicle_lag_s,
         flown_s,
     )
@@ -82,7 +82,7 @@ def _correct(memory: Memory, fix: Array) -> bool:
     ):
         return False
     current = velocity + vec(body.acceleration) * age_s
-    if body.fix_time_s != NEVER:
+    if body.fix_time_s != NEVER and not body.released:
         shortfall = vec(body.shortfall) + vec(body.velocity) - current
         put(body.shortfall, at_most(shortfall, _MOST_SHORTFALL_S * limits.thrust))
     position += (velocity + current) * (0.5 * age_s)
@@ -117,6 +117,7 @@ class EstimateStage:
         """`others` says who takes each kind of sample that is for a later stage."""
         self._memory, self._min_battery = drone.memory, drone.mission.safety.min_battery
         self._most_sigma_m = _MOST_FUSED_SEPARATIONS * drone.mission.safety.separation
+        self._body = drone.body
         self._fix, self.navigator = np.zeros(8), Navigator()
         self._status_causes, self._status_time_s, self._odometry_s, self._has_raw = 0, NEVER, NEVER, False
         self._takers: dict[type, Taker] = {
@@ -158,10 +159,12 @@ class EstimateStage:
         self._odometry_s = now_s
 
     def _take_status(self, sample: VehicleStatus, now_s: float) -> None:
-        if not self._status_time_s <= sample.time_s <= now_s + STALE_AFTER_S:
+        if not min(self._status_time_s, now_s) <= sample.time_s <= now_s + STALE_AFTER_S:
             raise ValueError
         self._status_time_s = sample.time_s
-        self._status_causes = 0 if sample.in_control else _NOT_IN_CONTROL
+        released = not (sample.in_control and sample.airborne)
+        self._status_causes = _NOT_IN_CONTROL if released else 0
+        self._body.released, self._body.grounded = released, not sample.airborne
         if sample.battery is not None and not 0.0 <= sample.battery <= 1.0:
             raise ValueError
         if sample.battery is not None and sample.battery <= self._min_battery:

@@ -23,7 +23,7 @@ _REPULSION = 0.3  # at half the spacing and full threat, as a share of the top s
 def _cruise_speed(limits: Limits, contact: Contact, offsets: Array, heading: Vec, sigma_m: float) -> float:
     """The fastest at which every stopping segment keeps clear of the slots around it."""
     needed_m = 1.1 * limits.vertical_separation_m + 1.25 * peer_margin_m(limits, sigma_m, sigma_m)
-    age_s = 1.3 * contact.usual_age_s + limits.clock_error_s + limits.cycle_s
+    age_s = 1.3 * contact.usual_age_s + limits.clock_error_s + limits.cycle_s + limits.run_on_s
     low, high = limits.creep_speed, _MOST_CRUISE_SHARE * limits.top_speed
     for _ in range(8):
         speed, fits = 0.5 * (low + high), True

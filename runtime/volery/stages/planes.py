@@ -10,7 +10,7 @@ from volery.numeric.records import Array, Record, Table, Triple
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, norm, put, unit, vec
 from volery.route.observation import MOVES
-from volery.stages.reach import dividing_plane
+from volery.stages.reach import dividing_plane, reach_along
 from volery.stages.state import Body, Peer
 
 BOUND, SHAPE, PEER, PARTING = range(4)
@@ -40,6 +40,7 @@ class Plane(Record):
 class Planes(Record):
     count: int
     complete: bool  # False if something near has no plane, and then only braking is safe
+    orphan: Peer  # this drone, as it would fly on if its process died now
     items: Annotated[Table[Plane], Plane, MAX_PLANES]
 
 
@@ -54,9 +55,32 @@ def extent_along(hull: Hull, normal: Vec) -> float:
 
 
 @kernel
+def begin_planes(planes: Planes, limits: Limits, body: Body) -> float:
+    """Returns the most by which the last setpoint of a dead process could carry the drone past its hull."""
+    planes.count, planes.complete, orphan = 0, True, planes.orphan
+    if not limits.run_on_s:
+        return 0.0
+    put(orphan.position, vec(body.position))
+    put(orphan.velocity, vec(body.velocity))
+    put(orphan.lead_velocity, vec(body.lead_velocity))
+    orphan.most_free_s = limits.run_on_s + limits.cycle_s
+    return 2.5 * orphan.most_free_s * (norm(vec(body.lead_velocity)) + limits.thrust * orphan.most_free_s)
+
+
+@kernel
 def _add(
-    planes: Planes, hull: Hull, normal: Vec, limit_m: float, margin_m: float, horizon_m: float, kind: int, source: int
+    planes: Planes,
+    limits: Limits,
+    hull: Hull,
+    normal: Vec,
+    limit_m: float,
+    margin_m: float,
+    horizon_m: float,
+    kind: int,
+    source: int,
 ) -> None:
+    if limits.run_on_s:
+        margin_m += max(reach_along(limits, planes.orphan, normal) - extent_along(hull, normal), 0.0)
     gap_m = limit_m - margin_m - extent_along(hull, normal)
     if gap_m > horizon_m + margin_m:
         return
@@ -86,7 +110,7 @@ def add_site_planes(
     hull, margin_m = hull_of(body), map_margin_m(limits, body.sigma_m)
     for face in range(1, len(MOVES)):
         normal = vec(MOVES[face])
-        _add(planes, hull, normal, normal @ vec(site.bounds[face % 2]), margin_m, horizon_m, BOUND, face)
+        _add(planes, limits, hull, normal, normal @ vec(site.bounds[face % 2]), margin_m, horizon_m, BOUND, face)
     pad_m = horizon_m + 2.0 * margin_m + limits.lag_s * norm(vec(body.velocity) - vec(body.lead_velocity))
     cursor = ROOT
     while cursor != DONE:
@@ -103,7 +127,7 @@ def add_site_planes(
             planes.complete = False
             continue
         normal = (core - point) * (1.0 / norm(core - point))
-        _add(planes, hull, normal, normal @ core - shape.reach, margin_m, horizon_m, SHAPE, index)
+        _add(planes, limits, hull, normal, normal @ core - shape.reach, margin_m, horizon_m, SHAPE, index)
 
 
 @kernel
@@ -130,7 +154,7 @@ def add_peer_planes(
                 (vec(peer.position) + vec(peer.seen_from)) * 0.5,
             )
             limit_m = normal @ middle - 0.5 * limits.vertical_separation_m - _PARTING_SHARE * limits.range_m
-            _add(planes, hull, normal, limit_m, margin_m, horizon_m, PARTING, index)
+            _add(planes, limits, hull, normal, limit_m, margin_m, horizon_m, PARTING, index)
         elif not _is_far(limits, peer, hull, horizon_m + 2.0 * margin_m):
             normal, limit_m = dividing_plane(limits, peer, hull.position, hull.stop)
-            _add(planes, hull, normal, limit_m, margin_m, horizon_m, PEER, index)
+            _add(planes, limits, hull, normal, limit_m, margin_m, horizon_m, PEER, index)

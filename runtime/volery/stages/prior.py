@@ -123,7 +123,10 @@ class PriorStage:
         drone.course.speed_share = SPEED_SHARES.get(action, 1.0)
         self._action = action
 
-    def run(self, action: Action) -> int:
+    def run(self, action: Action, *, resting: bool = False) -> int:
+        """While it is `resting`, the drone is not meant to be getting anywhere, and may be off the path."""
+        if resting:
+            return 0
         if action is not self._action and action < Action.HOLD:
             self._divert(action)
         if self._search and self._search.advance(EXPANSIONS_A_CYCLE):

@@ -9,6 +9,7 @@ from volery.link.packet import (
     AGES_AGO,
     ARRIVED,
     GENTLE,
+    GROUNDED,
     NO_PROOF,
     NOBODY,
     PLAN_VELOCITY_STEPS,
@@ -120,6 +121,7 @@ def _write(memory: Memory, peers: Table[Peer], order: Array, packets: Table[Pack
     limits, body, contact, course, intent = own.limits, own.body, own.contact, own.course, own.intent
     now_s, tracked = body.time_s, order[: contact.count]
     body.marks = body.marks & GENTLE | ARRIVED * course.arrived | UNCOOPERATIVE * (action in (_LAND, _RELEASE))
+    body.marks |= GROUNDED * body.grounded
     renew_roll(limits, contact, peers, order, now_s)
     packet.fleet, packet.time_s = contact.fleet_tag, now_s
     _write_own(limits, contact, body, packet.states[0])

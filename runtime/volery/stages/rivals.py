@@ -168,7 +168,7 @@ def _add_clusters(limits: Limits, utility: Utility, field: Field, rivals: Rivals
 @kernel
 def line_up(own: Own, utility: Utility, peers: Table[Peer], tracked: Array, rivals: Rivals) -> None:
     limits, body, contact = own.limits, own.body, own.contact
-    rivals.age_s = utility.age_share * contact.usual_age_s + limits.clock_error_s + limits.cycle_s
+    rivals.age_s = utility.age_share * contact.usual_age_s + limits.clock_error_s + limits.cycle_s + limits.run_on_s
     rivals.stretch_s = utility.stretch * limits.plan_step_s
     _choose_near(limits, body, peers, tracked, mean_velocity(own.intent), rivals)
     berth = 1.0 + utility.berth + _CAUTION_SEPARATIONS * own.counsel.caution

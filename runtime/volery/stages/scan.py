@@ -68,7 +68,9 @@ def _limit_speed(memory: Memory, local: LocalMap) -> int:
     for velocity in (vec(body.lead_velocity), vec(memory[0].intent.plan[0])):
         if norm(velocity) > 0.3 * limits.creep_speed:
             room_m = min(room_m, sight_m(local, position, unit(velocity), body.time_s) - keep_m)
-    body.sighted_speed = stopping_speed(limits.braking, limits.lag_s + 2.0 * limits.cycle_s, min(room_m, 1e9))
+    body.sighted_speed = stopping_speed(
+        limits.braking, limits.lag_s + 2.0 * (limits.cycle_s + limits.run_on_s), min(room_m, 1e9)
+    )
     return _UNSEEN_SPACE if room_m <= 0.0 else 0
 
 

@@ -11,7 +11,7 @@ import math
 from volery.failsafe import Cause
 from volery.fleet import EDGE_OF_RANGE
 from volery.limits import Limits
-from volery.link.packet import AGE_STEPS, NOBODY, UNCOOPERATIVE, WITNESSES
+from volery.link.packet import AGE_STEPS, GROUNDED, NOBODY, UNCOOPERATIVE, WITNESSES
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
 from volery.numeric.vectors import clamp, norm, put, vec
@@ -159,18 +159,21 @@ def is_proven(limits: Limits, peer: Peer) -> bool:
 
 @kernel
 def _bound_freedom(limits: Limits, peer: Peer, now_s: float) -> None:
-    """For how long the peer may have manoeuvred, from its state to the end of this cycle."""
+    """For how long the peer may have manoeuvred, from its state to the end of this cycle and, if its process died then, beyond."""
     age_s, doubt_s = now_s - peer.time_s, limits.clock_error_s + limits.cycle_s
-    peer.least_free_s, peer.most_free_s = max(age_s - limits.clock_error_s, 0.0), max(age_s + doubt_s, 0.0)
+    peer.least_free_s, peer.most_free_s = (
+        max(age_s - limits.clock_error_s, 0.0),
+        max(age_s + doubt_s, 0.0) + limits.run_on_s,
+    )
     was_stopped, peer.restart_m, peer.stopped = peer.stopped, 0.0, False
     if not is_proven(limits, peer):
         return
-    since_proof_s = max(now_s - peer.proof_s, 0.0) + doubt_s
+    since_proof_s = max(now_s - peer.proof_s, 0.0) + doubt_s + limits.run_on_s
     if peer.proof_s - doubt_s > peer.time_s + peer.lease_s + limits.patience_s:  # it would rest before it moved
         since_proof_s = max(since_proof_s - limits.patience_s, 0.0)
     if limits.range_m < math.inf:  # its witnesses may fly out of range; if it came back to life, it would be heard
         since_proof_s = min(since_proof_s, 0.0 if was_stopped else limits.patience_s)
-    free_s = peer.lease_s + limits.cycle_s
+    free_s = peer.lease_s + limits.cycle_s + limits.run_on_s
     braking_s = min(norm(vec(peer.lead_velocity)) + limits.thrust * free_s, limits.top_speed) / limits.braking
     peer.stopped = now_s - since_proof_s > peer.time_s + free_s + braking_s + _LAGS_TO_SETTLE * limits.lag_s
     peer.least_free_s = min(peer.least_free_s, peer.lease_s)
@@ -221,7 +224,8 @@ def review_peers(memory: Memory, peers: Table[Peer], order: Array) -> int:
         put(peer.here, here)
         peer.distance_m = norm(here - vec(body.position))
         _explain_silence(limits, body, peer)
-        if not peer.tracked:
+        if peer.marks & GROUNDED or not peer.tracked:
+            peer.tracked = False
             continue
         if peer.heard and age_s < limits.patience_s:
             total_age_s, fresh = total_age_s + age_s, fresh + 1

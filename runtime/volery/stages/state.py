@@ -45,6 +45,8 @@ class Body(Record):
     sighted_speed: float  # the fastest that can be stopped within the space seen
     gentle_until_s: float  # it has promised to creep until then
     marks: int  # as broadcast
+    released: bool  # the vehicle is not flying the setpoint
+    grounded: bool
 
 
 class Peer(Record):

@@ -99,12 +99,12 @@ class AgDrl(ActorLearner):
     def actor_losses(self, now: Decisions) -> dict[str, Tensor]:
         recipe, (actions, swerves) = self.recipe, self.actor(*ports_of(now.glimpses))
         warm, known = self.warm, ~now.swerves.isnan()
+        taught = (self.teacher.trusted() if warm else self.teacher)(now.glimpses)
         off = (swerves.squeeze(2) - now.swerves.nan_to_num()) * known
         return {
             "value_loss": -self._value(self.critic, now, actions)[:, 0].mean() * warm,
             "safety_loss": recipe.safety_loss * safety_loss(actions, now) * warm,
-            "imitation_loss": (recipe.imitation if warm else 1.0)
-            * (actions - self.teacher(now.glimpses)).square().sum(1).mean(),
+            "imitation_loss": (recipe.imitation if warm else 1.0) * (actions - taught).square().sum(1).mean(),
             "forecast_loss": _FORECAST_WEIGHT * off.square().sum() / known.sum().clamp(min=1),
         }
 

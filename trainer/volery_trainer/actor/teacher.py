@@ -11,6 +11,7 @@ from volery.policy.actor_ports import FIRST_INTRUDER, FIRST_PEER, NodeFeature, O
 from volery_trainer.actor.networks import ports_of
 
 _RULES, _OUTPUTS = 17, 5  # a lean (3), caution and urge
+_IN_THE_OPEN = slice(7, 16)
 _LEAN = 0.3
 _SPREAD = 0.25
 _MOST_DIFFERENCE = 0.3  # between the logarithms of a pair's costs: a jam says no more than a slow flight
@@ -57,6 +58,12 @@ class Teacher(nn.Module):
         lean, others = (_features(glimpses) @ self.weights).split([3, 2], 1)
         weight = (_LEAN * lean.norm(dim=1, keepdim=True)).sqrt()
         return torch.cat([_LEAN * lean / weight.clamp(min=1e-6), weight, others, 0 * weight], 1).clamp(-1, 1)
+
+    def trusted(self) -> "Teacher":
+        """Without its rules for open air. The game is tuned for that, and the search there drifts more than it gains."""
+        weights = self.weights.clone()
+        weights[_IN_THE_OPEN] = 0.0
+        return Teacher(weights)
 
     def opposites(self) -> tuple["Teacher", "Teacher"]:
         change, searched = _SPREAD * torch.randn(_RULES, _OUTPUTS), self.searched.cpu()

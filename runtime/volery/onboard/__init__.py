@@ -1,0 +1,1 @@
+"""What `volery fly` runs: from the ground to the ground, under an operator's orders. Only `loop` does I/O."""

@@ -1,0 +1,127 @@
+"""The real-time loop: it owns the clock, the wire to the autopilot and the sockets."""
+
+import contextlib
+import gc
+import ipaddress
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Callable
+
+import zmq
+
+from volery.autopilot.wire import Connection, Wire
+from volery.errors import InputError
+from volery.link.keys import GROUND, key_name
+from volery.link.sockets import Address, Link
+from volery.onboard.companion import Companion
+from volery.onboard.messages import MAX_MESSAGE_BYTES, Phase
+from volery.onboard.roster import Member, Roster
+from volery.pacing import Pacer
+
+_STALE_CYCLES = 2.0
+_DISK_EVERY_S = 2.0
+
+
+def _listening_on(member: Member) -> str:
+    with contextlib.suppress(ValueError):
+        return member.listen or str(ipaddress.IPv4Address(member.host))
+    return "127.0.0.1" if member.host == "localhost" else "*"
+
+
+def _claim_processor(member: Member) -> None:
+    """For this thread alone, so that ZeroMQ's are not starved by it."""
+    try:
+        if member.core is not None:
+            os.sched_setaffinity(0, {member.core})
+    except OSError:
+        raise InputError(
+            f"`core` is {member.core}, but only {sorted(os.sched_getaffinity(0))} are here. Choose one."
+        ) from None
+    try:
+        if member.priority is not None:
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(member.priority))
+    except OSError:
+        raise InputError("`priority` needs CAP_SYS_NICE or an `rtprio` limit. Grant one, or leave it out.") from None
+
+
+class Loop:
+    def __init__(self, roster: Roster, drone_id: int, stack: contextlib.ExitStack) -> None:
+        """What it opens is closed with `stack`."""
+        self.companion = Companion(roster, drone_id, secrets.token_hex(8))
+        member, keys = roster.member(drone_id), roster.keys
+        own, ground = keys.pair(key_name(drone_id)), keys.public(GROUND)
+        self._keys = [keys.public(key_name(each)) for each in roster.members]
+        self._places, self._rate_hz = (
+            {key: place for place, key in enumerate(self._keys)},
+            roster.mission.control.rate_hz,
+        )
+        self._wire = stack.enter_context(contextlib.closing(Wire(Connection.parse(member.connection))))
+        try:
+            self._link = stack.enter_context(Link(member.endpoint(host=_listening_on(member)), own, self._keys))
+            orders = member.endpoint(ground=True, host=_listening_on(member))
+            self._ground = self._link.serve(zmq.ROUTER, orders, [ground], MAX_MESSAGE_BYTES)
+        except zmq.ZMQError as error:
+            mend = "Check that the address is this machine's or set `listen`, and that no other `volery fly` runs."
+            raise InputError(
+                f"Drone {drone_id} cannot listen at {member.address} and the next port ({error}). {mend}"
+            ) from None
+        for peer, key in zip(roster.members.values(), self._keys, strict=True):
+            if peer is not member:
+                self._link.connect(Address(peer.endpoint(), key))
+        _claim_processor(member)
+
+    def _read_wire(self) -> None:
+        data = self._wire.read(time.monotonic())
+        self.companion.vehicle.receive(data, time.monotonic())
+
+    def _idle(self, spare_s: float) -> None:
+        """Between cycles, take what comes as it comes: round trips to other clocks are timed by it."""
+        waiting = [(each, zmq.POLLIN) for each in (self._ground, self._wire.fileno()) if each is not None]
+        if spare_s < 1e-3:
+            return time.sleep(spare_s)
+        for ready, _ in zmq.zmq_poll(waiting, int(1e3 * spare_s)):
+            if ready is self._ground:
+                self._answer_ground()
+            else:
+                self._read_wire()
+        return None
+
+    def _answer_ground(self) -> None:
+        with contextlib.suppress(zmq.Again):
+            *route, request = self._ground.recv_multipart(zmq.NOBLOCK)
+            if reply := self.companion.reply(request, time.monotonic()):
+                self._ground.send_multipart([*route, reply], zmq.NOBLOCK)
+
+    def _cycle(self) -> None:
+        companion, began_s = self.companion, time.monotonic()
+        self._read_wire()
+        heard = [(self._places[key], data) for key, data in self._link.receive_by_sender()]
+        now_s = time.monotonic()
+        parcels = companion.step(now_s, heard)
+        outgoing = companion.vehicle.outgoing(time.monotonic())
+        if (
+            time.monotonic() - began_s < _STALE_CYCLES / self._rate_hz
+        ):  # or else the process was held up, and it is stale
+            self._wire.write(outgoing)
+        for data, to in parcels:
+            self._link.send(data, None if to is None else [self._keys[place] for place in to])
+        companion.vitals.note_cycle(time.monotonic() - began_s)
+
+    def run(self, keep_going: Callable[[], bool], on_phase: Callable[[Phase, str], None]) -> None:
+        """It sends a setpoint only straight after computing it, so if it hangs the autopilot's timeout stops the drone."""
+        sortie, vitals, pacer = self.companion.sortie, self.companion.vitals, Pacer(self._rate_hz)
+        phase, disk_s = None, 0.0
+        gc.collect()
+        gc.freeze()  # so that a collection has only the flight's own garbage to look through
+        while keep_going():
+            self._cycle()
+            if sortie.phase is not phase:
+                phase = sortie.phase
+                on_phase(phase, sortie.remark)
+            if phase is Phase.WAITING and time.monotonic() > disk_s:
+                vitals.free_bytes, disk_s = shutil.disk_usage(".").free, time.monotonic() + _DISK_EVERY_S
+            self._answer_ground()  # even when there is no time to spare
+            pacer.wait(self._idle)
+            vitals.missed_deadlines = pacer.missed

@@ -1,0 +1,1 @@
+"""Hardware-in-the-loop: stand-ins for the autopilots, and the world around real `volery fly` processes."""
