@@ -13,7 +13,7 @@ from volery_sim.campaign import Summary
 from volery_sim.workers import Workers
 from volery_trainer.baselines.methods import Method
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 FIGURES = ROOT / "docs" / "figures"
 
 

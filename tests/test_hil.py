@@ -60,14 +60,16 @@ def stand_ins(stack, mission, ports):
     return airfield
 
 
-def local_fleet(stack, mission, **defaults):
+def local_fleet(stack, mission, time="gps", **defaults):
     ports = dict(zip((drone.id for drone in mission.drones), free_ports(len(mission.drones), stack), strict=True))
     drones = [
         {"id": each, "address": f"127.0.0.1:{port}", "connection": f"udpin:127.0.0.1:{port}"}
         for each, port in ports.items()
     ]
     Path("mission.yaml").write_text(mission.model_dump_json())
-    Path("fleet.yaml").write_text(yaml.safe_dump({"mission": "mission.yaml", "defaults": defaults, "drones": drones}))
+    Path("fleet.yaml").write_text(
+        yaml.safe_dump({"mission": "mission.yaml", "time": time, "defaults": defaults, "drones": drones})
+    )
     assert volery("fleet", "init")[0] == 0
     return ports
 
@@ -111,7 +113,7 @@ def test_a_breach_fails_the_flight_and_its_junit_file(stack):
 
 @realtime
 def test_one_drone_is_an_external_board_and_another_flies_the_users_own_simulator(stack):
-    ports = local_fleet(stack, SHORT)
+    ports = local_fleet(stack, SHORT, time="ground")  # two simulators' GPS clocks do not agree
     background(stack, "fly", "fleet.yaml", "--id", 1)
     own = stand_ins(stack, SHORT, {2: ports[2]})
     outside = "--board", f"1=udpout:127.0.0.1:{ports[1]}", "--sitl", f"2=udpin:127.0.0.1:{ports[2]}"

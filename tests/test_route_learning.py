@@ -71,7 +71,7 @@ def test_in_a_world_of_doors_every_drone_must_cross_the_wall(seed, size, height,
 
 def test_advantages_are_discounted_sums_of_td_errors_that_stop_at_a_cut():
     rewards, values = torch.tensor([1.0, 2.0, 3.0]), torch.tensor([0.5, 1.0, 1.5, 2.0])
-    errors = rewards + 0.9 * values[1:] - values[:-1]
+    errors = (rewards + 0.9 * values[1:] - values[:-1]).tolist()
     found = advantages(rewards, values, torch.full((3,), 0.9), torch.tensor([1, 1, 0]))
     assert found.tolist() == pytest.approx([errors[0] + 0.9 * 0.95 * errors[1], errors[1], 0])
 

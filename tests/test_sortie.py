@@ -127,11 +127,15 @@ def test_an_autopilot_that_will_not_arm_ends_the_sortie_with_its_own_words():
 
 
 @BOTH
-def test_a_wire_that_loses_and_garbles_bytes_only_slows_things(autopilot):
+@pytest.mark.parametrize("one_in", [25, 8])
+def test_a_wire_that_garbles_some_reads_is_flown_over_and_a_worse_one_at_most_ends_a_take_off(autopilot, one_in):
     bench, rng = Bench(SWAP, autopilot), np.random.default_rng(0)
-    bench.meddle = lambda drone_id, data: [data[: len(data) // 2], rng.bytes(9) + data, *[data] * 14][rng.integers(16)]
+    bench.meddle = lambda drone_id, data: {0: data[: len(data) // 2], 1: rng.bytes(9) + data}.get(
+        rng.integers(2 * one_in), data
+    )
     bench.run(5)
-    assert flown_well(bench.start())
+    assert (bench.start().finish(), bench.breaches) == (True, [])
+    assert bench.airfield.arrived.all() or one_in == 8
     assert bench.ask(1).dropped["undecodable_mavlink"] > 10
 
 

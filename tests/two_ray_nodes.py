@@ -1,6 +1,8 @@
 """Run inside a network namespace of its own: starts a head and a worker node, and runs `volery` commands on them."""
 
 import json
+import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ def run(*command):
 
 if __name__ == "__main__":
     ray = str(Path(sys.executable).with_name("ray"))
+    os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     run("ip", "link", "set", "lo", "up")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # short, since it holds Unix sockets
         run(ray, "start", "--head", "--include-dashboard=false", f"--temp-dir={folder}", *NODE)
