@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from helpers import ROOT
-from volery import Mission, load_mission
+from volery import Mission, Pilot, load_mission
 from volery.onboard.companion import Companion
 from volery.onboard.messages import Phase
 from volery.onboard.roster import Roster
@@ -40,6 +40,10 @@ def roster_of(mission, time="gps", **defaults):
         return roster
 
 
+def companion_of(roster, drone_id, session):
+    return Companion(roster, Pilot(roster.mission, drone_id), session)
+
+
 class Bench:
     """Each companion has its own monotonic clock. Ids run from 1, and `standins` and `companions` are keyed by them."""
 
@@ -49,7 +53,7 @@ class Bench:
         autopilots = {each: (autopilot, each) for each in ids}
         self.airfield = Airfield(self.roster.mission, autopilots, faults=faults, seed=seed, physics=physics)
         self.standins, self.position = self.airfield.standins, self.airfield.position
-        self.companions = {each: Companion(self.roster, each, "first") for each in ids}
+        self.companions = {each: companion_of(self.roster, each, "first") for each in ids}
         self.contacts = {each: Contact() for each in ids}
         self.frozen, self.cut, self.sent = set(), lambda sender, receiver: False, []
         self.wires, self.inboxes = dict.fromkeys(ids, b""), {each: [] for each in ids}

@@ -10,7 +10,6 @@ import psutil
 import pytest
 
 from helpers import ROOT, head_on, mission
-from volery.pilot import STAGES
 from volery_sim.campaign import wilson_interval
 
 VOLERY = [sys.executable, "-m", "volery_ground"]
@@ -128,11 +127,3 @@ def test_evaluate_gives_intervals_and_a_command_that_reproduces_each_failure(cli
 def test_the_wilson_interval_has_its_textbook_values():
     assert wilson_interval(30, 30) == pytest.approx((0.8865, 1.0), abs=1e-4)
     assert wilson_interval(5, 10) == pytest.approx((0.2366, 0.7634), abs=1e-4)
-
-
-@pytest.mark.parametrize("options", [["--unpaced"], ["--peers", 0]])
-def test_profile_reports_every_stage(cli, options):
-    status, result, _ = cli("profile", "--seconds", 1, *options, "--json")
-    assert (status, tuple(result["stages_us"]), result["cycles"]) == (0, STAGES, 40)
-    assert all(set(figures) == {"p50", "p99", "max"} for figures in (result["cycle_us"], *result["stages_us"].values()))
-    assert isinstance(result["missed_deadlines"], int)

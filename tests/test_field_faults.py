@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from bench import Bench, roster_of, swap
+from bench import Bench, companion_of, roster_of, swap
 from volery.autopilot.codec import Codec, mavlink
 from volery.failsafe import Cause
-from volery.onboard.companion import Companion
 from volery.onboard.messages import Phase
 from volery_sim.hil import px4
 from volery_sim.hil.instruments import GEOID_M
@@ -102,7 +101,7 @@ def test_a_takeover_is_final_even_across_a_restart(autopilot):
     assert bench.phases[0] is Phase.RELEASED
     standin.enter(bench.companions[1].vehicle.firmware.obeying_mode)  # even if the pilot switches back
     bench.run(2)
-    bench.companions[1] = Companion(bench.roster, 1, "second")
+    bench.companions[1] = companion_of(bench.roster, 1, "second")
     bench.run(3)
     assert all("released" in bench.order(verb, 1, goal=(0, 0, 5))[0] for verb in ("start", "resume", "goto", "land"))
     bench.run(3)
@@ -178,7 +177,7 @@ def test_with_another_datum_or_origin_launch_is_refused(change, own, others):
     """mavros 1063, aerostack2 428"""
     bench, origin = Bench(PAIR), PAIR.site.origin.model_copy(update=change)
     other = PAIR.model_copy(update={"site": PAIR.site.model_copy(update={"origin": origin})})
-    bench.companions[2] = Companion(roster_of(other), 2, "first")
+    bench.companions[2] = companion_of(roster_of(other), 2, "first")
     reasons = bench.reasons()
     assert (own in reasons, others in reasons) == (True, True), reasons
     assert all(bench.order("start"))

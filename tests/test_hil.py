@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 import pytest
 import yaml
+from pymavlink import mavutil
 
 from bench import swap
 from helpers import ROOT, head_on
@@ -20,6 +21,7 @@ from volery.autopilot.wire import Connection, Wire
 from volery.link.keys import KeyFolder
 from volery.onboard.plan import as_flown
 from volery_ground.fleet.drones import free_ports
+from volery_ground.report.story import FILE_NAME, load_story
 from volery_sim.hil.airfield import Airfield
 from volery_sim.hil.rig import Rig
 
@@ -91,12 +93,23 @@ def test_four_drones_take_off_swap_and_land_one_of_them_over_a_serial_line(stack
     suite = ElementTree.parse(result["junit"]).find("testsuite")
     assert (suite.get("failures"), len(suite)) == ("0", 8)
     assert not list(Path("out").rglob("*.key_secret"))
+    assert sorted(load_story(Path("out", FILE_NAME)).approach.knowledge) == sorted(
+        load_story(Path("out", FILE_NAME)).approach.ids
+    )
+    status, replayed = volery("replay", "out/logs/drone-2-0001.mcap")
+    assert (status, replayed["whole"], replayed["cycles"] > 200) == (0, True, True)
+    assert volery("report", "out/logs")[1]["min_separation_m"] == pytest.approx(result["min_separation_m"], abs=1.5)
+    with contextlib.closing(mavutil.mavlogfile("out/logs/drone-2-0001.tlog")) as tlog:
+        kinds = {message.get_type() for message in iter(tlog.recv_msg, None)}
+    assert kinds >= {"PARAM_VALUE", "GLOBAL_POSITION_INT", "SET_POSITION_TARGET_LOCAL_NED"}
+    assert "BAD_DATA" not in kinds
 
 
 @realtime
 def test_a_killed_process_and_a_cut_link_cause_no_breach(stack):
     status, result = volery("hil", SWAP, "--autopilot", "ardupilot", "--faults", ROOT / "configs/faults/kill.yaml")
     assert (status, result["breaches"], result["landed"], result["excused"]) == (0, 0, 3, 1), result
+    assert volery("replay", "out/swap/logs/drone-1-0001.mcap")[1]["whole"]  # its writer outlived it
     assert (2, "lost peers") in [(each["drone"], each["event"]) for each in result["events"]]
 
 

@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod
 
-from bench import SWAP, Bench, roster_of, swap
+from bench import SWAP, Bench, companion_of, roster_of, swap
 from helpers import ROOT, head_on
 from volery.autopilot.codec import mavlink
 from volery.autopilot.ranges import beams_of
 from volery.clocks import FleetClock, Offset
 from volery.geo import SiteFrame
-from volery.onboard.companion import Companion
 from volery.onboard.roster import Roster
 
 PAIR = swap(((-10, 0, 5), (-10, 15, 5)), ((10, 0, 5), (10, 15, 5)))
@@ -26,11 +25,11 @@ def factory_settings(bench):
 
 
 def other_firmware(bench):
-    bench.companions[1] = Companion(roster_of(PAIR, autopilot="ardupilot"), 1, "first")
+    bench.companions[1] = companion_of(roster_of(PAIR, autopilot="ardupilot"), 1, "first")
 
 
 def other_mission(bench):
-    bench.companions[1] = Companion(
+    bench.companions[1] = companion_of(
         roster_of(swap(*[(drone.start, (*drone.goal[:2], 6)) for drone in PAIR.drones])), 1, "first"
     )
 
@@ -40,7 +39,7 @@ def other_bundle(bench):
 
 
 def wrong_id(bench):
-    bench.companions[1] = Companion(bench.roster, 2, "first")
+    bench.companions[1] = companion_of(bench.roster, 2, "first")
 
 
 def slow_stream(bench):

@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import SWAP, Bench, swap
+from bench import SWAP, Bench, companion_of, swap
 from volery.autopilot.codec import mavlink
 from volery.failsafe import Cause
 from volery.link.packet import PACKET_BYTES
-from volery.onboard.companion import Companion
 from volery.onboard.messages import Order, Phase, Request, Status, decode, encode
 
 BOTH = pytest.mark.parametrize("autopilot", ["px4", "ardupilot"])
@@ -226,7 +225,7 @@ def test_an_order_is_obeyed_once_in_order_before_it_expires_and_only_by_the_proc
     bench = Bench(ALONE).set_off()
     companion, now_s = bench.companions[1], bench.clock(1)
     assert "too late" in ordered(companion, now_s, id="late", expires_s=now_s - 1)
-    assert "restarted" in ordered(Companion(bench.roster, 1, "second"), now_s)
+    assert "restarted" in ordered(companion_of(bench.roster, 1, "second"), now_s)
     assert not companion.sortie.held
     assert (ordered(companion, now_s), companion.sortie.held) == (None, True)
     assert (ordered(companion, now_s + 1, id="b", verb="resume"), companion.sortie.held) == (None, False)

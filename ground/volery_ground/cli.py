@@ -30,6 +30,8 @@ _COMMANDS = {
     "tune": "Search the game's weights, or a baseline's, with NSGA-II.",
     "export": "Turn a checkpoint into a checked ONNX bundle.",
     "profile": "Time each stage of the decision cycle.",
+    "replay": "Run a flight log again, or show where another policy would differ.",
+    "report": "Write one offline page from a simulation or a fleet's logs.",
 }
 
 app = App(

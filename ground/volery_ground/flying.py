@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from volery.mission.itinerary import itineraries
-from volery_ground.report.figures import flight_sections
-from volery_ground.report.page import write_page
+from volery_ground.report.flight_page import write_report
+from volery_ground.report.from_sim import Observer, story_of
 from volery_ground.terminal import note, progress_bar, show
 from volery_ground.verdict import result_of, rows_of
 from volery_sim.flight import Flight
-from volery_sim.simulate import Watcher
+from volery_sim.simulate import Crew, Watcher, fly
 from volery_sim.world import World
 
 _UPDATES_A_SECOND = 4
@@ -40,12 +40,22 @@ def live_progress(world: World, *, lines_every_s: float | None = None) -> Iterat
         yield watch
 
 
-def conclude(flight: Flight, folder: Path, as_json: bool, **extra: object) -> bool:
+def fly_watched(world: World, crew: Crew, *, lines_every_s: float | None = None) -> tuple[Flight, Observer]:
+    observer = Observer(crew)
+    with live_progress(world, lines_every_s=lines_every_s) as show_progress:
+
+        def watch(world: World) -> None:
+            observer.watch(world)
+            show_progress(world)
+
+        return fly(world, crew, watch), observer
+
+
+def conclude(flight: Flight, observer: Observer, folder: Path, as_json: bool, **extra: object) -> bool:
     """Write the report, and print the result."""
     result = result_of(flight)
     rows = rows_of(flight, result) + [(name.replace("_", " ").capitalize(), value) for name, value in extra.items()]
-    title, verdict = flight.world.mission.name or "Volery flight", "passed" if flight.passed else "failed"
     method = ("Method", f"Simulated vehicles, scored on their true state. Seed {flight.world.seed}.")
-    report = write_page(folder, title, verdict, [*rows[1:], method], flight_sections(flight))
+    report = write_report(folder, story_of(flight, observer, [*rows[1:], method]))
     show(result | extra | {"report": str(report)}, [*rows, ("Report", report)], as_json)
     return flight.passed

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from volery.fleet import fleet_of
+from volery.mission.schema import Mission
 from volery.profiling import WARM_UP_CYCLES
 from volery_sim.flight import Flight
 from volery_sim.margins import goals_inside_margins, margins_m, speed_cap
+from volery_sim.scorer import Scorer
 
 _MOST_NAMED = 8
 
@@ -17,7 +19,7 @@ def result_of(flight: Flight) -> dict[str, Any]:
     return flight.summary() | {"margin_m": margins_m(mission), "speed_cap": speed_cap(mission)}
 
 
-def _listed(items: list[str]) -> str:
+def listed(items: list[str]) -> str:
     return ", ".join(items[:_MOST_NAMED]) + (f" and {len(items) - _MOST_NAMED} more" if items[_MOST_NAMED:] else "")
 
 
@@ -25,27 +27,32 @@ def _counted(counts: dict[str, float], unit: str = "") -> str:
     return ", ".join(f"{name.replace('_', ' ')} {count:g}{unit}" for name, count in counts.items())
 
 
+def breaches_of(scorer: Scorer) -> str:
+    found = [f"{each.kind} by {' and '.join(map(str, each.drones))} at {each.time_s:.2f} s" for each in scorer.breaches]
+    return f"{len(found)}: {listed(found)}" if found else "none"
+
+
+def closest_rows(mission: Mission, scorer: Scorer) -> list[tuple[str, str]]:
+    distances = (
+        ("Closest pair", min(scorer.separations_m), mission.safety.separation),
+        ("Closest obstacle", scorer.least_clearance_m, mission.safety.clearance),
+    )
+    return [(name, f"{least:.3g} m ({required:g} m required)") for name, least, required in distances if least < np.inf]
+
+
 def _outcome(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
-    world, safety = flight.world, flight.world.mission.safety
+    world = flight.world
     missing = [
         str(drone.id) for drone, there in zip(world.mission.drones, world.scorer.at_goal, strict=True) if not there
     ]
-    breaches = [
-        f"{breach.kind} by {' and '.join(map(str, breach.drones))} at {breach.time_s:.2f} s"
-        for breach in world.scorer.breaches
-    ]
     rows = [
         ("Result", "passed" if flight.passed else "FAILED"),
-        ("Arrived", f"{result['arrived']} of {result['drones']}" + (f" (not: {_listed(missing)})" if missing else "")),
-        ("Goals inside a margin", _listed(goals_inside_margins(world.mission)) if missing else None),
+        ("Arrived", f"{result['arrived']} of {result['drones']}" + (f" (not: {listed(missing)})" if missing else "")),
+        ("Goals inside a margin", listed(goals_inside_margins(world.mission)) if missing else None),
         ("Without a radio", result["without_radio"] or None),
-        ("Breaches", f"{len(breaches)}: {_listed(breaches)}" if breaches else "none"),
+        ("Breaches", breaches_of(world.scorer)),
+        *closest_rows(world.mission, world.scorer),
     ]
-    for name, key, required in (
-        ("Closest pair", "min_separation_m", safety.separation),
-        ("Closest obstacle", "min_clearance_m", safety.clearance),
-    ):
-        rows.append((name, None if result[key] is None else f"{result[key]:.3g} m ({required:g} m required)"))
     if result["slowdown"]:
         rows.append(("Mean travel", f"{result['mean_travel_s']:.1f} s, {result['slowdown']:.2f} times the best alone"))
     if result.get("formation_error_m") is not None:

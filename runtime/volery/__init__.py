@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from volery.mission import Mission, load_mission
     from volery.pilot import Pilot
     from volery.policy.bundle import Bundle, load_bundle
+    from volery.record.recorder import RecordedPilot
 
 __all__ = [
     "Barometer",
@@ -42,6 +43,7 @@ __all__ = [
     "Pilot",
     "PointCloud",
     "RangeScan",
+    "RecordedPilot",
     "VehicleStatus",
     "VisionFix",
     "VisionVelocity",
@@ -54,6 +56,7 @@ _HOMES = {
     "Command": "command",
     "Mission": "mission",
     "Pilot": "pilot",
+    "RecordedPilot": "record.recorder",
     "load_bundle": "policy.bundle",
     "load_mission": "mission",
 }

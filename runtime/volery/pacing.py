@@ -8,7 +8,7 @@ class Pacer:
     def __init__(self, rate_hz: float) -> None:
         self._period_s = 1 / rate_hz
         self._deadline_s = time.monotonic() + self._period_s
-        self.missed = 0
+        self.missed, self.late_s = 0, 0.0
 
     def wait(self, idle: Callable[[float], None] = time.sleep) -> None:
         """Until the next cycle. After an overrun, skip the cycles that are lost and do not rush.
@@ -21,6 +21,7 @@ class Pacer:
         while spare_s > 0:
             idle(spare_s)
             spare_s = self._deadline_s - time.monotonic()
+        self.late_s = -spare_s
         if spare_s < -self._period_s:  # it was held up while it waited
             self._deadline_s = max(self._deadline_s, time.monotonic())
         self._deadline_s += self._period_s

@@ -40,7 +40,7 @@ class Pilot:
 
     def __init__(self, mission: Mission, drone_id: int, bundle: Bundle | str | PathLike[str] | None = None) -> None:
         self.drone_id = drone_id
-        if mission.policy.mode == "classical":
+        if mission.policy.mode != "learned":
             bundle = None
         elif not isinstance(bundle, Bundle):
             bundle = load_bundle(bundle)
@@ -80,7 +80,7 @@ class Pilot:
         causes |= self.peers.run(now_s, packets)
         causes |= self.track.run()
         causes |= self.scan.run()
-        causes |= self.prior.run(failsafe.action, resting=bool(causes & _RESTING))
+        causes |= self.prior.run(failsafe.action, causes & _RESTING)
         self.mean_field.run()
         classical = Cause.POLICY_FAULT in failsafe.causes
         causes |= self.route.run(classical)
@@ -114,6 +114,14 @@ class Pilot:
     def land(self) -> None:
         """Give up the goal for good, and descend to the floor of the bounds."""
         self._orders = _LAND
+
+    @property
+    def held(self) -> bool:
+        return bool(self._orders & _HOLD)
+
+    @property
+    def landing(self) -> bool:
+        return bool(self._orders & _LAND)
 
     @property
     def has_been_located(self) -> bool:

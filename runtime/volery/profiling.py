@@ -1,61 +1,71 @@
 """Times the decision cycle, whole and stage by stage."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from volery.numeric.records import Array
 from volery.pacing import Pacer
 from volery.pilot import STAGES, Pilot
-from volery.samples import Sample
 
 WARM_UP_CYCLES = 10
+PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
 
-Cycles = Sequence[tuple[float, list[Sample], list[bytes]]]  # the arguments of `Pilot.step`
-
-
-def percentiles_us(seconds: Sequence[float]) -> dict[str, float]:
-    figures = 1e6 * np.percentile(seconds[WARM_UP_CYCLES:], [50, 99, 100])
-    return dict(zip(("p50", "p99", "max"), figures.round(1).tolist(), strict=True))
+Figures = dict[str, float]
 
 
-def time_cycles(step: Callable[..., object], cycles: Cycles, rate_hz: float | None) -> tuple[list[float], int]:
-    """The seconds that each cycle took, and the deadlines missed. With no rate, cycles run back to back."""
-    pacer, seconds = Pacer(rate_hz) if rate_hz else None, []
-    gc.collect()
-    for cycle in cycles:
-        start = perf_counter()
-        step(*cycle)
-        seconds.append(perf_counter() - start)
-        if pacer and len(seconds) == WARM_UP_CYCLES:
-            pacer = Pacer(rate_hz or 1)
-        elif pacer and len(seconds) > WARM_UP_CYCLES:
-            pacer.wait()
-    return seconds, pacer.missed if pacer else 0
+def percentiles_us(seconds: Iterable[float] | Array) -> Figures:
+    figures = 1e6 * np.percentile(np.asarray(seconds), list(PERCENTILES.values()))
+    return dict(zip(PERCENTILES, figures.round(1).tolist(), strict=True))
 
 
-def _probed(run: Callable[..., Any], seconds: list[float]) -> Callable[..., Any]:
+def _probed(run: Callable[..., Any], stamp: Callable[[float], None]) -> Callable[..., Any]:
     def probe(*arguments: Any) -> Any:
-        start = perf_counter()
+        stamp(perf_counter())
         result = run(*arguments)
-        seconds.append(perf_counter() - start)
+        stamp(perf_counter())
         return result
 
     return probe
 
 
-def profile(pilot: Pilot, cycles: Cycles, rate_hz: float | None) -> dict[str, Any]:
-    """The cycle's time includes the probes around its stages."""
-    stages: dict[str, list[float]] = {name: [] for name in STAGES}
-    for name, seconds in stages.items():
+def probe_stages(pilot: Pilot) -> list[float]:
+    """From now on, each stage adds the times at which it begins and ends to the list that is returned."""
+    stamps_s: list[float] = []
+    for name in STAGES:
         stage = getattr(pilot, name)
-        stage.run = _probed(stage.run, seconds)
-    whole, missed = time_cycles(pilot.step, cycles, rate_hz)
-    return {
-        "cycles": len(whole) - WARM_UP_CYCLES,
-        "cycle_us": percentiles_us(whole),
-        "stages_us": {name: percentiles_us(seconds) for name, seconds in stages.items()},
-        "missed_deadlines": missed,
-    }
+        stage.run = _probed(stage.run, stamps_s.append)
+    return stamps_s
+
+
+class Timing(NamedTuple):
+    """Of the cycles after the first `WARM_UP_CYCLES`."""
+
+    stamps_s: Array  # a row for each cycle
+    late_s: Array  # how long after its deadline each woke
+    missed: int
+
+    @property
+    def seconds(self) -> Array:
+        return self.stamps_s[:, -1] - self.stamps_s[:, 0]
+
+
+def time_cycles(cycle: Callable[[Any], Iterable[float]], inputs: Iterable[Any], rate_hz: float | None) -> Timing:
+    """`cycle` runs one, and returns the times that it took down. With no rate, cycles run back to back."""
+    pacer, stamps_s, late_s, count = None, list[float](), [], 0
+    gc.collect()
+    gc.freeze()  # as in flight
+    try:
+        for count, each in enumerate(inputs, 1):
+            if rate_hz and count > WARM_UP_CYCLES:
+                pacer = pacer or Pacer(rate_hz)
+                pacer.wait()
+                late_s.append(pacer.late_s)
+            stamps_s += cycle(each)
+    finally:
+        gc.unfreeze()
+    rows = np.reshape(stamps_s, (count, -1))[WARM_UP_CYCLES:]
+    return Timing(rows, np.array(late_s), pacer.missed if pacer else 0)

@@ -113,12 +113,7 @@ class Flight:
             "breaches": len(world.scorer.breaches),
             "failed_drones": self._failed_drones(),
             "min_separation_m": figure(min(world.scorer.separations_m)),
-            "min_clearance_m": figure(
-                min(
-                    column(scores, "least_clearance_m").min() + world.mission.safety.clearance,
-                    world.scorer.least_intruder_m,
-                )
-            ),
+            "min_clearance_m": figure(world.scorer.least_clearance_m),
             "min_intruder_m": figure(world.scorer.least_intruder_m),
             "mean_travel_s": figure(travel_s.mean()) if arrived.any() else None,
             "slowdown": figure(travel_s.sum() / best_s.sum()) if best_s.sum() else None,

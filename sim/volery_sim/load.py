@@ -7,6 +7,7 @@ import numpy as np
 
 from volery.mission.schema import Mission
 from volery.policy.bundle import Bundle
+from volery.record.entries import Inputs
 from volery.samples import Sample
 from volery_sim.simulate import LocalCrew, fly
 from volery_sim.world import World
@@ -21,7 +22,7 @@ _PERCEIVED: dict[str, Any] = {"raw_sensors": True, "intruders": [{"appears": 0.5
 class Load(NamedTuple):
     mission: Mission
     drone_id: int
-    cycles: list[tuple[float, list[Sample], list[bytes]]]
+    cycles: list[Inputs]
 
 
 def busy_mission(peers: int, seconds: float, perception: bool) -> Mission:
@@ -60,7 +61,7 @@ def record_load(peers: int, seconds: float, bundle: Bundle | None = None, *, per
     step = crew.pilots[0].step
 
     def recorded(now_s: float, samples: list[Sample], packets: list[bytes]) -> object:
-        load.cycles.append((now_s, samples, packets))
+        load.cycles.append(Inputs(now_s, samples, packets))
         return step(now_s, samples, packets)
 
     crew.pilots[0].step = recorded  # type: ignore[method-assign, assignment]

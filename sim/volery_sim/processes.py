@@ -20,8 +20,11 @@ from volery.errors import CheckError
 from volery.link.keys import KeyPair, new_key_pair
 from volery.link.sockets import Link
 from volery.mission.schema import Mission
+from volery.numeric.records import Array
 from volery.pacing import Pacer
 from volery.pilot import Pilot
+from volery.record.entries import Decision, table_of
+from volery.record.snapshot import Camera
 from volery_sim.simulate import timed_step
 from volery_sim.world import World
 
@@ -34,14 +37,17 @@ def _drone_process(
     mission: Mission, drone_id: int, bundle: Path | None, keys: KeyPair, allowed: list[bytes], pipe: Connection
 ) -> None:
     """Runs until the parent closes the pipe, or dies."""
-    pilot = Pilot(mission, drone_id, bundle)
+    camera = Camera(pilot := Pilot(mission, drone_id, bundle))
     with contextlib.suppress(EOFError, ConnectionError), Link(_LOOPBACK, keys, allowed) as link:
         pipe.send(link.address)
         for peer in pipe.recv():
             if peer != link.address:
                 link.connect(peer)
-        while (senses := pipe.recv()) is not None:
-            command, seconds = timed_step(pilot, senses, link.receive())
+        while (question := pipe.recv()) is not None:
+            if isinstance(question, str):
+                pipe.send(camera.decision() if question == "decision" else camera.take())
+                continue
+            command, seconds = timed_step(pilot, question, link.receive())
             if command.packet:
                 link.send(command.packet)
             pipe.send((command, seconds))
@@ -110,6 +116,12 @@ class ProcessCrew:
     def step(self, world: World) -> list[tuple[Command, float]]:
         self._pacer.wait()
         return self._answers(world.senses())
+
+    def snapshots(self) -> Array:
+        return table_of(self._answers(["snapshot"] * len(self._pipes)))
+
+    def decision(self, index: int) -> Decision:
+        return self._answers(["decision"] * len(self._pipes))[index]
 
     def dropped(self) -> Counter[str]:
         counts, heard = zip(*self._answers([None] * len(self._pipes)), strict=True)

@@ -49,6 +49,16 @@ class Breach(NamedTuple):
     drones: tuple[int, ...]
 
 
+class Closest(NamedTuple):
+    """The closest pair of a flight, at the end of the cycle in which it was closest."""
+
+    time_s: float
+    distance_m: float
+    places: list[int]
+    ids: list[int]
+    positions: list[list[float]]
+
+
 class Scorer:
     def __init__(self, mission: Mission, rate_hz: float | None = None) -> None:
         """It is shown the flight at `rate_hz`, by default the mission's."""
@@ -76,14 +86,20 @@ class Scorer:
         self._order, self._too_close = np.arange(count), np.zeros((count, count), bool)
         self._new_pairs = np.zeros((count, 2), np.int64)
         self._breaches: dict[tuple[str, tuple[int, ...]], Breach] = {}
+        self._pair = np.zeros(2, np.int64)
+        self.closest: Closest | None = None
         self.separations_m: list[float] = []  # the closest pair in each cycle
 
     def observe(self, time_s: float, track: Array, velocity: Array, grounded: Array | None = None) -> None:
-        """`track` holds the positions through the cycle that ended at `time_s`. Only drones in the air can be too close."""
+        """`track` holds the positions through the cycle that ended at `time_s`. `grounded` drones are apart."""
         apart = (
             track if grounded is None else track + np.outer(grounded * (1 + np.arange(len(grounded))), (_FAR_M, 0, 0))
         )
-        least_m, pairs = _score_pairs(self._rules, apart, self._order, self._too_close, self._new_pairs)
+        least_m, pairs = _score_pairs(self._rules, apart, self._order, self._too_close, self._new_pairs, self._pair)
+        if least_m < (self.closest.distance_m if self.closest else _FAR_M / 2):
+            places = self._pair.tolist()
+            ids = [self._ids[place] for place in places]
+            self.closest = Closest(time_s, least_m, places, ids, track[-1, places].tolist())
         self.separations_m.append(least_m if least_m < _FAR_M / 2 else math.inf)
         for pair in self._new_pairs[:pairs].tolist() if pairs else ():
             self.note(time_s, "separation", *sorted(pair))
@@ -106,6 +122,11 @@ class Scorer:
     def note(self, time_s: float, kind: str, *drones: int) -> None:
         ids = tuple(self._ids[drone] for drone in drones)
         self._breaches.setdefault((kind, ids), Breach(time_s, kind, ids))
+
+    @property
+    def least_clearance_m(self) -> float:
+        """To the surface of an obstacle or an intruder."""
+        return min(column(self.scores, "least_clearance_m").min() + self._clearance_m, self.least_intruder_m)
 
     @property
     def breaches(self) -> list[Breach]:
@@ -140,7 +161,9 @@ def _closest_m(rules: Rules, track: Array, first: int, second: int) -> float:
 
 
 @kernel
-def _score_pairs(rules: Rules, track: Array, order: Array, too_close: Array, new: Array) -> tuple[float, int]:
+def _score_pairs(
+    rules: Rules, track: Array, order: Array, too_close: Array, new: Array, pair: Array
+) -> tuple[float, int]:
     """Sweep the drones from west to east, so that only those that could be the closest pair are compared."""
     end, longest_m = track[len(track) - 1], 0.0
     for place in range(len(order)):
@@ -160,7 +183,8 @@ def _score_pairs(rules: Rules, track: Array, order: Array, too_close: Array, new
             if norm(vec(end[first]) - vec(end[second])) * rules.squash > within_m:
                 continue
             apart_m = _closest_m(rules, track, first, second)
-            least_m = min(least_m, apart_m)
+            if apart_m < least_m:
+                least_m, pair[0], pair[1] = apart_m, first, second
             if apart_m < rules.separation_m - _ROUNDING and not too_close[first, second] and count < len(new):
                 too_close[first, second], new[count, 0], new[count, 1] = True, first, second
                 count += 1

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 from time import perf_counter
 from typing import Protocol
 
@@ -9,8 +10,11 @@ import numpy as np
 
 from volery.command import Command
 from volery.mission.schema import Mission
+from volery.numeric.records import Array
 from volery.pilot import Pilot
 from volery.policy.bundle import Bundle
+from volery.record.entries import Decision, table_of
+from volery.record.snapshot import Camera
 from volery.samples import Sample
 from volery_sim.flight import Flight, Journal
 from volery_sim.world import World, dealt
@@ -28,6 +32,11 @@ class Crew(Protocol):
         """Each drone's command for this cycle, and the seconds that it took."""
 
     def dropped(self) -> Counter[str]: ...
+
+    def snapshots(self) -> Array:
+        """A `Snapshot` of each pilot."""
+
+    def decision(self, index: int) -> Decision: ...
 
 
 def timed_step(pilot: Pilot, senses: tuple[float, list[Sample]], packets: list[bytes]) -> tuple[Command, float]:
@@ -51,6 +60,16 @@ class LocalCrew:
 
     def dropped(self) -> Counter[str]:
         return sum((pilot.dropped for pilot in self.pilots), Counter())
+
+    @cached_property
+    def _cameras(self) -> list[Camera]:
+        return [Camera(pilot) for pilot in self.pilots]
+
+    def snapshots(self) -> Array:
+        return table_of(camera.take() for camera in self._cameras)
+
+    def decision(self, index: int) -> Decision:
+        return self._cameras[index].decision()
 
 
 def fly(world: World, crew: Crew, watch: Watcher | None = None) -> Flight:

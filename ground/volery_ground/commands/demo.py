@@ -6,10 +6,9 @@ from pathlib import Path
 from volery.mission import load_mission
 from volery.pilot import Pilot
 from volery.policy.bundle import load_bundle
-from volery_ground.flying import conclude, live_progress
+from volery_ground.flying import conclude, fly_watched
 from volery_ground.terminal import Json, note
 from volery_sim.processes import ProcessCrew
-from volery_sim.simulate import fly
 from volery_sim.world import World
 
 
@@ -32,6 +31,6 @@ def demo(*, out: Path = Path("out/demo"), bundle: Path | None = None, json: Json
     Pilot(mission, mission.drones[0].id, checked)  # compiled once here, and not by every drone at once
     world = World(mission, seed=0)
     note(f"Starting {len(mission.drones)} drone processes.")
-    with ProcessCrew(mission, bundle) as crew, live_progress(world, lines_every_s=2) as watch:
-        flight = fly(world, crew, watch)
-    return conclude(flight, out, json, processes=len(crew.processes), packets_heard=crew.packets_heard)
+    with ProcessCrew(mission, bundle) as crew:
+        flight, observer = fly_watched(world, crew, lines_every_s=2)
+    return conclude(flight, observer, out, json, processes=len(crew.processes), packets_heard=crew.packets_heard)

@@ -64,7 +64,7 @@ def fuse(log: Path, /, *, drop_gps: str | None = None, out: Path | None = None, 
         )
     out = out or Path("out", log.stem)
     out.mkdir(parents=True, exist_ok=True)
-    report = write_page(out, log.name, None, rows, {"Position": fusion_figure(recording, estimate, withheld_s)})
+    report = write_page(out, log.name, None, rows, {"Position": [fusion_figure(recording, estimate, withheld_s)]})
     result = {
         "time_s": estimate.time_s.round(3).tolist(),
         "position": estimate.position.round(4).tolist(),

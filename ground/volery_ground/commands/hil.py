@@ -9,13 +9,14 @@ from volery.autopilot.wire import Connection
 from volery.documents import Place
 from volery.errors import InputError
 from volery.mission import Mission, load_mission
+from volery.mission.fingerprint import fingerprint
 from volery.mission.site import Origin
-from volery.onboard.plan import as_flown, column_problems, fingerprint
+from volery.onboard.plan import as_flown, column_problems
 from volery.onboard.roster import Roster
 from volery_ground.fleet import outcome
 from volery_ground.fleet.files import make_keys, write_fleet_file
 from volery_ground.fleet.trial import Setup, Trial
-from volery_ground.report.page import write_page
+from volery_ground.report.flight_page import write_report
 from volery_ground.terminal import Json, Seed, note, show
 from volery_sim.hil.airframes import Physics
 from volery_sim.hil.faults import load_faults
@@ -46,7 +47,7 @@ def _connections(option: str, texts: tuple[str, ...], roster: Roster) -> dict[in
             found[drone_id] = Connection.parse(connection)
         except ValueError:
             raise InputError(
-                f"{option} {text}: expected ID=CONNECTION, such as 2=udpin:0.0.0.0:14540 or 2=serial:/dev/ttyUSB0:921600."
+                f"{option} {text}: expected ID=CONNECTION, such as 2=udpin:0.0.0.0:14540 or 2=serial:DEVICE:BAUD."
             ) from None
         roster.member(drone_id)
     return found
@@ -109,7 +110,7 @@ def hil(
     bundle
         A folder from `volery export`. By default, the shipped bundle.
     out
-        The folder for the report, junit.xml and the drones' logs. By default, out/ and the mission's name.
+        The folder for the report, junit.xml, and the drones' output and logs. By default, out/ and the mission's name.
     """
     flown, out = load_mission(mission, _problems), out or Path("out", mission.stem)
     if fleet and (autopilot or bundle):
@@ -142,11 +143,8 @@ def hil(
         trial.fly(tell)
     checks, title = outcome.checks_of(trial), flown.name or "Volery flight"
     result = outcome.result_of(trial, checks)
-    rows, verdict = outcome.rows_of(trial, result), "passed" if result["passed"] else "failed"
-    report, junit = (
-        write_page(out, title, verdict, rows[1:], outcome.sections_of(trial, result)),
-        out.resolve() / "junit.xml",
-    )
+    rows, junit = outcome.rows_of(trial, result), out.resolve() / "junit.xml"
+    report = write_report(out, outcome.story_of(trial, title, result, rows[1:]))
     outcome.write_junit(junit, title, checks, trial.airfield.time_s)
     show(result | {"report": str(report), "junit": str(junit)}, [*rows, ("Report", report)], json)
     return bool(result["passed"])

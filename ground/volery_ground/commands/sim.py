@@ -1,14 +1,34 @@
 """`volery sim`"""
 
+from contextlib import ExitStack
 from pathlib import Path
 
-from volery.mission import load_mission
-from volery.policy.bundle import load_bundle
-from volery_ground.flying import conclude, live_progress
+from volery.errors import InputError
+from volery.mission import Mission, load_mission
+from volery.pilot import Pilot
+from volery.policy.bundle import Bundle, load_bundle
+from volery_ground.flying import conclude, fly_watched
 from volery_ground.options import Settings, parse_settings
-from volery_ground.terminal import Json, Seed
-from volery_sim.simulate import fly
+from volery_ground.terminal import Json, Seed, note
+from volery_sim.simulate import PilotMaker
 from volery_trainer.baselines.methods import Method, Name
+
+
+def _recorded(folder: Path, stack: ExitStack) -> PilotMaker:
+    from volery.record.in_process import InProcess
+    from volery.record.recorder import RecordedPilot
+    from volery.record.shelf import DEFAULT_LIMIT_MB
+
+    def tell(writer: InProcess) -> None:
+        if writer.problem:
+            note(f"A log has stopped. {writer.problem}.")
+
+    def make(mission: Mission, drone_id: int, bundle: Bundle | None) -> Pilot:
+        writer = InProcess(folder, DEFAULT_LIMIT_MB * 10**6)
+        stack.callback(tell, writer)
+        return stack.enter_context(RecordedPilot(mission, drone_id, bundle, logs=writer))
+
+    return make
 
 
 def sim(
@@ -18,6 +38,7 @@ def sim(
     seed: Seed = 0,
     method: Name = "volery",
     settings: Settings = (),
+    record: bool = False,
     out: Path | None = None,
     bundle: Path | None = None,
     json: Json = False,
@@ -32,6 +53,8 @@ def sim(
         Draws the noise, the packet losses and the faults.
     method
         Volery, or one of the baselines of `volery evaluate`.
+    record
+        Keep each drone's flight log, in logs/ beside the report.
     out
         The folder for the report. By default, out/ and the mission's name.
     bundle
@@ -39,9 +62,12 @@ def sim(
     """
     flown, way = load_mission(mission), Method(method, load_bundle(bundle), parse_settings(settings))
     way.check(flown)
-    world, crew, _ = way.line_up(flown, seed)
-    out = out or Path("out", mission.stem)
+    out, record = out or Path("out", mission.stem), record or (flown.policy.mode == "shadow" and method == "volery")
+    if record and method not in ("volery", "game"):
+        raise InputError(f"`{method}` does not fly Volery's cycle, so it has no flight log. Leave --record out.")
     out.mkdir(parents=True, exist_ok=True)
-    with live_progress(world) as watch:
-        flight = fly(world, crew, watch)
-    return conclude(flight, out, json)
+    with ExitStack() as stack:
+        world, crew, _ = way.line_up(flown, seed, _recorded(out / "logs", stack) if record else Pilot)
+        flight, observer = fly_watched(world, crew)
+    logs = {"logs": str((out / "logs").resolve())} if record else {}
+    return conclude(flight, observer, out, json, **logs)

@@ -59,6 +59,6 @@ def sweep(
         last = [history[-1]["success"] for history in each]
         rows.append((name, f"{fmean(last):.1%} succeed at the end ({min(last):.1%} to {max(last):.1%})"))
     figures = {key.capitalize(): curves_figure(histories, key) for key in ("success", "reward")}
-    report = write_page(out, "Training sweep", None, rows, dict(figures))
+    report = write_page(out, "Training sweep", None, rows, {name: [figure] for name, figure in dict(figures).items()})
     result = {"runs": [str(folder) for _, folder in runs], "histories": histories, "report": str(report)}
     show(result, [*rows, ("Report", report)], json)

@@ -97,7 +97,7 @@ def tune(
             "compromise": ([chosen["compromise"]], {"color": "#15803d", "size": 18, "symbol": "star"}),
         }
     )
-    report = write_page(out, f"Tuning {method}", None, rows, {"Front": figure})
+    report = write_page(out, f"Tuning {method}", None, rows, {"Front": [figure]})
     result = {name: candidate._asdict() for name, candidate in chosen.items()}
     lists = {"front": [each._asdict() for each in front], "tried": [each._asdict() for each in tried]}
     show(result | lists | {"report": str(report)}, [*rows, ("Report", report)], json)

@@ -16,7 +16,12 @@ from volery_sim.hil.rig import Port, PseudoTerminal
 _EXIT_WITHIN_S = 3.0
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 # It runs in the child's own interpreter, since no code is safe between a threaded parent's fork and its exec.
-_LAUNCHER = f"import ctypes; ctypes.CDLL(None).prctl({_DIE_WITH_PARENT}, {signal.SIGKILL:d}); from volery_ground.cli import main; main()"
+_LAUNCHER = f"""
+import ctypes
+ctypes.CDLL(None).prctl({_DIE_WITH_PARENT}, {signal.SIGKILL:d})
+from volery_ground.cli import main
+main()
+"""
 _PORTS = range(20_000, 32_000, 2)  # below those that the system hands out, so that none is taken meanwhile
 
 

@@ -39,7 +39,7 @@ class Contact:
                 expires_s=issued_s + ORDER_LASTS_S,
                 goal=goal,
             )
-        clock = self.status and (self.status.session, -self.clock.offset_s, self.clock.error_s(now_s))
+        clock = (self.status.session, -self.clock.offset_s, self.clock.error_s(now_s)) if self.status else None
         return encode(Request(sent_s=now_s, order=self.order, clock=clock))
 
     def take(self, data: bytes, now_s: float) -> None:

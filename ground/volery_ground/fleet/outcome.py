@@ -1,17 +1,19 @@
 """What a hardware-in-the-loop flight came to: its figures, its checks, its report and its JUnit file."""
 
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import plotly.graph_objects as go
 
 from volery.numeric.records import column
 from volery_ground.fleet.trial import Trial
-from volery_ground.report.figures import paths_figure, separation_figure
-from volery_ground.report.page import Rows
+from volery_ground.report import digests
+from volery_ground.report.fleet_logs import FleetLogs
+from volery_ground.report.story import Story
+from volery_ground.verdict import breaches_of, closest_rows
 from volery_sim.flight import figure
 from volery_sim.hil.airfield import RATE_HZ
 
@@ -28,11 +30,7 @@ def checks_of(trial: Trial) -> Checks:
     checks: Checks = {"the fleet is ready, and starts": no_go or None}
     if no_go:
         return checks
-    breaches = [
-        f"{each.kind} by {' and '.join(map(str, each.drones))} at {each.time_s:.2f} s"
-        for each in airfield.scorer.breaches
-    ]
-    checks["no breach"] = ", ".join(breaches) or None
+    checks["no breach"] = breaches_of(airfield.scorer) if airfield.scorer.breaches else None
     checks["no process ends by itself"] = ", ".join(f"see drone-{each}.log" for each in trial.crashed) or None
     lag = f"it fell {trial.most_lag_s:.2f} s behind. Use fewer drones, simple physics or an idle machine"
     checks["the rig keeps real time"] = lag if trial.most_lag_s > _MOST_LAG_S else None
@@ -62,7 +60,7 @@ def result_of(trial: Trial, checks: Checks) -> dict[str, Any]:
         "excused": int(airfield.excused.sum()),
         "breaches": len(airfield.scorer.breaches),
         "min_separation_m": figure(min(airfield.scorer.separations_m)),
-        "min_clearance_m": figure(column(scores, "least_clearance_m").min() + airfield.mission.safety.clearance),
+        "min_clearance_m": figure(airfield.scorer.least_clearance_m),
         "mean_travel_s": figure(travel_s.mean()) if len(travel_s) else None,
         "flight_s": round(flown_s, 2),
         "failures": {name: failure for name, failure in checks.items() if failure},
@@ -78,7 +76,7 @@ def result_of(trial: Trial, checks: Checks) -> dict[str, Any]:
 
 
 def rows_of(trial: Trial, result: dict[str, Any]) -> list[tuple[str, object]]:
-    setup, safety, drones = trial.setup, trial.airfield.mission.safety, result["by_drone"].values()
+    setup, drones = trial.setup, result["by_drone"].values()
     firmwares = sorted({setup.roster.members[each].autopilot for each in trial.airfield.standins})
     method = [f"Stand-ins for {' and '.join(firmwares)} on {setup.physics} physics, not the firmware."] * bool(
         firmwares
@@ -91,11 +89,7 @@ def rows_of(trial: Trial, result: dict[str, Any]) -> list[tuple[str, object]]:
         for name in ("arrived", "landed", "excused")
         if result[name]
     ]
-    for name, key, required in (
-        ("Closest pair", "min_separation_m", safety.separation),
-        ("Closest obstacle", "min_clearance_m", safety.clearance),
-    ):
-        rows += [] if result[key] is None else [(name, f"{result[key]:.3g} m ({required:g} m required)")]
+    rows += closest_rows(trial.airfield.mission, trial.airfield.scorer)
     rows += [("Mean travel", f"{result['mean_travel_s']:.1f} s")] if result["mean_travel_s"] else []
     for name, key, scale, unit in (("Packet age", "packet_age_s", 1e3, "ms"), ("Cycle time", "cycle_us", 1, "us")):
         if known := [each[key] for each in drones if each[key]]:
@@ -110,18 +104,26 @@ def rows_of(trial: Trial, result: dict[str, Any]) -> list[tuple[str, object]]:
     return [*rows, ("Method", " ".join(method))]
 
 
-def sections_of(trial: Trial, result: dict[str, Any]) -> dict[str, go.Figure | Rows]:
-    airfield = trial.airfield
-    sections: dict[str, go.Figure | Rows] = {
-        "Paths": paths_figure(airfield.mission, airfield.scorer.site, np.array(airfield.positions))
-    }
-    if result["min_separation_m"]:
-        sections["Separation"] = separation_figure(airfield.mission, airfield.scorer.separations_m, RATE_HZ)
-    sections["Events"] = [
-        (f"{time_s:.2f} s", "all" if drone is None else f"drone {drone}", event)
-        for time_s, drone, event in trial.events
-    ]
-    return sections
+def story_of(trial: Trial, title: str, result: dict[str, Any], rows: list[tuple[str, object]]) -> Story:
+    """The motion is the true one. What the drones knew is from the logs of those whose processes ran here."""
+    airfield, scorer, mission = trial.airfield, trial.airfield.scorer, trial.airfield.mission
+    times_s, closest = np.arange(len(airfield.positions)) / RATE_HZ, scorer.closest
+    with ExitStack() as stack:
+        logs = FleetLogs(trial.logs, stack) if trial.logs else None
+        knowledge = logs.knowledge(closest.ids, trial.zero_s + closest.time_s) if logs and closest else {}
+        health = logs.health(trial.zero_s) if logs else None
+    return Story(
+        title=title,
+        verdict="passed" if result["passed"] else "failed",
+        rows=[(name, str(value)) for name, value in rows],
+        scenery=digests.scenery_of(mission, scorer),
+        motion=digests.motion_of(mission, times_s, np.array(airfield.positions)),
+        required_m=mission.safety.separation,
+        separations=digests.binned(times_s[1:], np.array(scorer.separations_m))[0],
+        approach=digests.approach_of(scorer, knowledge),
+        health=health,
+        events=trial.events,
+    )
 
 
 def write_junit(path: Path, title: str, checks: Checks, seconds: float) -> None:

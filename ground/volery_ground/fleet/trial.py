@@ -16,7 +16,9 @@ from volery.errors import CheckError
 from volery.failsafe import Cause
 from volery.onboard.messages import Phase, Status
 from volery.onboard.roster import Member, Roster
-from volery.pilot import Pilot
+from volery.record.recorder import RecordedPilot
+from volery.record.replay import Nowhere
+from volery.record.shelf import logs_in
 from volery_ground.fleet import check
 from volery_ground.fleet.drones import DroneProcess, free_ports, local_wire
 from volery_ground.fleet.files import write_fleet_file
@@ -59,6 +61,8 @@ class Trial:
         self.no_go: dict[int, list[str]] = {}
         self.crashed: list[int] = []
         self.most_lag_s = self.started_s = 0.0
+        self.zero_s = 0.0  # the fleet's time when the rig's began
+        self._older_logs = set(logs_in(setup.folder / "logs"))
         self._processes: dict[int, DroneProcess] = {}
         self._changes: queue.SimpleQueue[tuple[Fault, bool]] = queue.SimpleQueue()
         self._cuts: list[Fault] = []
@@ -87,6 +91,8 @@ class Trial:
         keys = {
             "keys": str(roster.keys.folder.resolve()),
             "time": roster.file.time,
+            "logs": str((self.setup.folder / "logs").resolve()),
+            "log_limit_mb": roster.file.log_limit_mb,
             "bundle": str(roster.bundle.folder.resolve()),
         }
         drones = [member.model_dump(exclude_none=True) for member in members.values()]
@@ -129,6 +135,8 @@ class Trial:
     def _note(self, drone_id: int, status: Status) -> None:
         airfield, before, beacon = self.airfield, self.statuses.get(drone_id), status.beacon
         self.statuses[drone_id] = status
+        if beacon.time_s is not None and status is not before:
+            self.zero_s = beacon.time_s - airfield.time_s
         if before is None or before.beacon.phase is not beacon.phase:
             why = f": {status.problems[0]}" if status.problems and beacon.phase is not Phase.WAITING else ""
             self.events.append((airfield.time_s, drone_id, beacon.phase.name.lower() + why))
@@ -149,6 +157,15 @@ class Trial:
         self.crashed = [drone_id for drone_id, process in self._processes.items() if process.has_crashed]
         if rig.error:
             raise rig.error
+
+    @property
+    def logs(self) -> list[Path]:
+        """The flight logs that this trial's processes wrote."""
+        return [
+            path
+            for path in logs_in(self.setup.folder / "logs")
+            if path.suffix == ".mcap" and path not in self._older_logs
+        ]
 
     @property
     def landed(self) -> list[int]:
@@ -190,9 +207,8 @@ class Trial:
     @contextlib.contextmanager
     def _assembled(self) -> Iterator[tuple[Station, Rig]]:
         roster = self.setup.roster
-        Pilot(
-            roster.mission, next(iter(roster.members)), roster.bundle
-        )  # compiled once, and not by every drone at once
+        # Its kernels are compiled once, and not by every drone at once.
+        RecordedPilot(roster.mission, next(iter(roster.members)), roster.bundle, logs=Nowhere())
         self.airfield.advance()
         self.airfield.on_fault = lambda *change: self._changes.put(change)
         with contextlib.ExitStack() as stack:

@@ -1,43 +1,40 @@
-"""Triangles that draw a site's shapes."""
+"""Triangles that draw a site's solids."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from volery.map.shapes import CYLINDER, PRISM, Shape
 from volery.numeric.records import Array
 
-_SIDES = 16
-_CIRCLE = np.column_stack(
-    [np.cos(np.arange(_SIDES) * 2 * np.pi / _SIDES), np.sin(np.arange(_SIDES) * 2 * np.pi / _SIDES)]
-)
-_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+_ANGLES = np.arange(12) * 2 * np.pi / 12
+_CIRCLE, _SQUARE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]), np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+_LATITUDES = np.linspace(-np.pi / 2, np.pi / 2, 7)
+# Level outlines from bottom to top, of each kind at a size of 2.
+_RINGS = {
+    "sphere": [np.insert(np.cos(angle) * _CIRCLE, 2, np.sin(angle), axis=1) for angle in _LATITUDES],
+    "cylinder": [np.insert(_CIRCLE, 2, height, axis=1) for height in (-1, 1)],
+    "cube": [np.insert(_SQUARE, 2, height, axis=1) for height in (-1, 1)],
+}
 
 
-def _rings(shape: Shape, clearance_m: float) -> list[Array]:
-    """Level outlines from bottom to top."""
-    centre, half = (shape.low + shape.high) / 2, (shape.high - shape.low) / 2
-    if not half.any():
-        radius = shape.reach - clearance_m
-        angles = np.linspace(-np.pi / 2, np.pi / 2, 9)
-        return [centre + radius * np.insert(np.cos(angle) * _CIRCLE, 2, np.sin(angle), axis=1) for angle in angles]
-    outline = centre[:2] + half[:2] * (_CIRCLE if shape.kind == CYLINDER else _SQUARE)
-    outline = shape.corners[:, :2] if shape.kind == PRISM else outline
-    return [np.insert(outline, 2, height, axis=1) for height in (shape.low[2], shape.high[2])]
+def _triangles(rings: int, sides: int) -> Array:
+    top = sides * (rings - 1)
+    edges = [(below + side, below + (side + 1) % sides) for below in range(0, top, sides) for side in range(sides)]
+    walls = [
+        corners
+        for here, onward in edges
+        for corners in ((here, onward, onward + sides), (here, onward + sides, here + sides))
+    ]
+    return np.array(walls + [(cap, cap + side, cap + side + 1) for cap in (0, top) for side in range(1, sides - 1)])
 
 
-def mesh_of(shapes: list[Shape], clearance_m: float) -> tuple[Array, Array]:
+def mesh_of(solids: Sequence[tuple[str, list[float], list[float]]]) -> tuple[Array, Array]:
     """Vertices, and triangles as rows of three indices."""
-    vertices: list[Array] = []
-    triangles: list[tuple[int, int, int]] = []
-    first = 0
-    for shape in shapes:
-        rings = _rings(shape, clearance_m)
-        sides = len(rings[0])
-        last = first + sides * (len(rings) - 1)
-        for below in range(first, last, sides):
-            for side in range(sides):
-                here, onward = below + side, below + (side + 1) % sides
-                triangles += [(here, onward, onward + sides), (here, onward + sides, here + sides)]
-        triangles += [(cap, cap + side, cap + side + 1) for cap in (first, last) for side in range(1, sides - 1)]
-        vertices += rings
-        first = last + sides
-    return np.vstack(vertices), np.array(triangles)
+    vertices, triangles = np.empty((0, 3)), np.empty((0, 3), int)
+    for kind, rings in _RINGS.items():
+        centres, sizes = np.reshape([solid[1:] for solid in solids if solid[0] == kind], (-1, 2, 1, 3)).swapaxes(0, 1)
+        model = np.vstack(rings)
+        firsts = len(vertices) + len(model) * np.arange(len(centres))[:, None, None]
+        triangles = np.vstack([triangles, (firsts + _triangles(len(rings), len(rings[0]))).reshape(-1, 3)])
+        vertices = np.vstack([vertices, (centres + model * sizes / 2).reshape(-1, 3)])
+    return vertices.astype(np.float32), triangles.astype(np.int32)

@@ -52,7 +52,7 @@ def requirements(firmware: Firmware, limits: Limits) -> Iterator[Requirement]:
     lands = "so that a flat battery lands it, and does not send it home through the swarm"
     stays = "so that losing the RC link does not send it home through the swarm"
     timeout = "COM_OF_LOSS_T" if firmware is PX4 else "GUID_TIMEOUT"
-    why = "since a dead process's last setpoint is flown that long, and `vehicle.setpoint_timeout` is what the margin covers"
+    why = "since a dead process's last setpoint is flown that long, and the margin covers `vehicle.setpoint_timeout`"
     yield Requirement({timeout: 1}, min(_LEAST_TIMEOUT_CYCLES * limits.cycle_s, limits.run_on_s), limits.run_on_s, why)
     if firmware is PX4:
         yield _exactly("COM_OBL_RC_ACT", 5, "so that it holds when setpoints stop", _PX4_ACTIONS)

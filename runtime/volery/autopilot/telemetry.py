@@ -85,7 +85,10 @@ class Telemetry:
         self.fix_s, self._fix_sigma_m, self.gps_up_m = time_s, max(level_m, message.v_acc / 1e3), position[2]
         if self._raw and units.UNKNOWN not in (message.vel, message.cog):
             north, east = units.level_velocity(message.vel / 100, message.cog / 100)
-            climb = np.polyfit(*np.subtract(self._heights, self._heights[0]).T, 1)[0] if len(self._heights) > 2 else 0.0
+            climb = 0.0
+            if len(self._heights) > 2:
+                times_s, heights_m = np.subtract(self._heights, self._heights[0]).T
+                climb = np.polyfit(times_s, heights_m, 1)[0]
             velocity = east, north, climb  # the message has no vertical speed
             self._samples.append(Gps(time_s - units.GPS_DELAY_S, position, velocity, level_m, _GPS_VELOCITY_SIGMA))
 

@@ -189,7 +189,8 @@ class Vehicle:
             slow = self._slow_streams(now_s)
             for kind, rate_hz in slow.items():
                 if kind != "HEARTBEAT" and (kind not in _RANGE_MESSAGES or slow.keys() >= set(_RANGE_MESSAGES)):
-                    yield f"{kind} comes at {rate_hz:g} Hz, not {self._streams[kind]:g}. Raise the wire's rate, or stop what resets it"
+                    mend = "Raise the wire's rate, or stop what resets it"
+                    yield f"{kind} comes at {rate_hz:g} Hz, not {self._streams[kind]:g}. {mend}"
 
     @property
     def dropped(self) -> Counter[str]:

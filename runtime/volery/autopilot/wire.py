@@ -7,7 +7,7 @@ import contextlib
 import errno
 import os
 import socket
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import serial
 
@@ -47,9 +47,10 @@ class Wire:
         self._peers: dict[object, None] = {}  # those that have sent to a `udpin`
         try:
             if self._kind != "serial":
-                self._family, *_, self._address = socket.getaddrinfo(connection.where.strip("[]"), connection.number)[0]
+                found: Any = socket.getaddrinfo(connection.where.strip("[]"), connection.number)[0]
+                self._family, self._address = found[0], found[-1]
             if self._kind == "tcpin":
-                self._listener = socket.create_server(self._address[:2], family=self._family)  # type: ignore[arg-type]
+                self._listener = socket.create_server(self._address[:2], family=self._family)
                 self._listener.setblocking(False)
             else:
                 self._open()

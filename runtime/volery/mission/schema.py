@@ -109,8 +109,8 @@ class Weights(Section):
 
 
 class Policy(Section):
-    mode: Annotated[Literal["learned", "classical"], AnyCase] = "learned"
-    """`classical` flies without the networks."""
+    mode: Annotated[Literal["learned", "classical", "shadow"], AnyCase] = "learned"
+    """`classical` flies without the networks. So does `shadow`, which logs what the bundle would have done."""
     share_hidden: bool = True
     """False zeroes the neighbours' hidden states."""
     weights: Weights = Weights()

@@ -1,4 +1,4 @@
-"""The columns under starts and goals, in which drones take off and land. The floor of the bounds does not apply there."""
+"""The columns under starts and goals, in which drones take off and land. The bounds have no floor there."""
 
 import cmath
 from itertools import count

@@ -24,35 +24,31 @@ Parcel = tuple[bytes, list[int] | None]  # and the places of the drones that it 
 
 
 class Companion:
-    def __init__(self, roster: Roster, drone_id: int, session: str) -> None:
+    def __init__(self, roster: Roster, pilot: Pilot, session: str) -> None:
         """`session` tells this process from any before it."""
-        mission, member, self._session = roster.mission, roster.member(drone_id), session
-        pilot, firmware, raw = (
-            Pilot(mission, drone_id, roster.bundle),
-            FIRMWARES[member.autopilot],
-            member.navigation == "raw",
-        )
+        mission, member, self._session = roster.mission, roster.member(pilot.drone_id), session
+        firmware, raw = FIRMWARES[member.autopilot], member.navigation == "raw"
         assert mission.site.origin
         self._origin, limits = mission.site.origin, pilot.drone.limits
         telemetry = Telemetry(self._origin, raw=raw, position_sigma=member.position_sigma)
         streams = streams_for(
             firmware, limits, gps=not member.position_sigma, raw=raw, ranging=bool(mission.sensors.range)
         )
-        self.vehicle = Vehicle(firmware, member.system or drone_id, limits, telemetry, streams)
-        self.sortie, self.vitals, self._clock = Sortie(mission, pilot, self.vehicle), Vitals(), FleetClock()
+        self.vehicle = Vehicle(firmware, member.system or member.id, limits, telemetry, streams)
+        self.sortie, self.vitals, self.clock = Sortie(mission, pilot, self.vehicle), Vitals(), FleetClock()
         self._from_gps, self._fingerprints, self._most_error_s = (
             roster.file.time == "gps",
             roster.fingerprints,
             limits.clock_error_s / 2,
         )
         if self._from_gps:
-            self._clock.source = self.vehicle.utc
+            self.clock.source = self.vehicle.utc
         self._answers: dict[str, Answer] = {}
         self._dropped: Counter[str] = Counter()
         self._obeyed_s, self._beacon_s, self._told = -math.inf, -math.inf, (Phase.WAITING, False)
 
     def _fleet_s(self, now_s: float) -> float | None:
-        return now_s + self._clock.offset_s if self._clock.error_s(now_s) < 1.0 else None
+        return now_s + self.clock.offset_s if self.clock.error_s(now_s) < 1.0 else None
 
     def _beacon(self, now_s: float) -> Beacon:
         estimate = self.sortie.estimate(now_s)
@@ -81,7 +77,7 @@ class Companion:
 
     def step(self, now_s: float, heard: Iterable[tuple[int, bytes]]) -> list[Parcel]:
         """One cycle. `heard` holds each sender's place in the fleet, and what it sent."""
-        sortie, clock, parcels = self.sortie, self._clock, list[Parcel]()
+        sortie, clock, parcels = self.sortie, self.clock, list[Parcel]()
         # A process that starts in the air has no time yet, and nothing that a jump could harm.
         fleet_s = clock.follow(now_s, flying=sortie.has_begun and sortie.phase < Phase.LANDED)
         packets, samples = self._sort(heard, now_s), self.vehicle.telemetry.samples(clock.offset_s)
@@ -98,20 +94,20 @@ class Companion:
         return parcels
 
     def _clock_problems(self, now_s: float) -> Iterator[str]:
-        error_s, source = self._clock.error_s(now_s), "GPS" if self._from_gps else "the ground station"
+        error_s, source = self.clock.error_s(now_s), "GPS" if self._from_gps else "the ground station"
         if error_s == math.inf:
             yield f"it has no fleet time from {source} yet"
         elif error_s > self._most_error_s:
-            yield f"its time from {source} may be {1e3 * error_s:.1f} ms out, over half of `link.clock_error`. Raise that"
+            yield f"its time from {source} may be {1e3 * error_s:.1f} ms out. Raise `link.clock_error` to twice that"
 
     def problems(self, now_s: float) -> list[str]:
         if self.sortie.phase is not Phase.WAITING:
-            remarks = [self.sortie.remark] if self.sortie.remark else []
+            remarks = [each for each in (self.sortie.remark, self.vitals.log_problem) if each]
             return remarks + list(self._clock_problems(now_s) if self.sortie.phase < Phase.LANDING else ())
         found = [*reasons_to_stay(self.sortie, now_s, self._fingerprints), *self._clock_problems(now_s)]
         if (free := self.vitals.free_bytes) is not None and free < LEAST_FREE_BYTES:
             found.append(f"its disk has {free >> 20} MiB free, and needs {LEAST_FREE_BYTES >> 20}. Make room")
-        return found
+        return found + ([self.vitals.log_problem] if self.vitals.log_problem else [])
 
     def _refusal(self, order: Order, now_s: float) -> str | None:
         if order.session != self._session:
@@ -139,14 +135,14 @@ class Companion:
             self._dropped["malformed_request"] += 1
             return None
         if request.clock and request.clock[0] == self._session and not self._from_gps:
-            self._clock.source.take(now_s, *request.clock[1:])
-        sortie, vehicle, vitals, error_s = self.sortie, self.vehicle, self.vitals, self._clock.error_s(now_s)
+            self.clock.source.take(now_s, *request.clock[1:])
+        sortie, vehicle, vitals, error_s = self.sortie, self.vehicle, self.vitals, self.clock.error_s(now_s)
         status = Status(
             id=sortie.pilot.drone_id,
             session=self._session,
             asked_s=request.sent_s,
             monotonic_s=now_s,
-            answer=request.order and self._answer(request.order, now_s),
+            answer=self._answer(request.order, now_s) if request.order else None,
             beacon=self._beacon(now_s),
             origin=(self._origin.latitude, self._origin.longitude, self._origin.height, self._origin.datum),
             mode=vehicle.firmware.mode_name(vehicle.mode if vehicle.is_heard(now_s) else None),

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import ipaddress
+import math
 import os
 import secrets
 import shutil
@@ -19,9 +20,13 @@ from volery.onboard.companion import Companion
 from volery.onboard.messages import MAX_MESSAGE_BYTES, Phase
 from volery.onboard.roster import Member, Roster
 from volery.pacing import Pacer
+from volery.record.entries import Traffic
+from volery.record.recorder import RecordedPilot
+from volery.record.spool import Spool
 
 _STALE_CYCLES = 2.0
 _DISK_EVERY_S = 2.0
+_LOGGED_ON_THE_GROUND_S = 2.0
 
 
 def _listening_on(member: Member) -> str:
@@ -49,9 +54,12 @@ def _claim_processor(member: Member) -> None:
 class Loop:
     def __init__(self, roster: Roster, drone_id: int, stack: contextlib.ExitStack) -> None:
         """What it opens is closed with `stack`."""
-        self.companion = Companion(roster, drone_id, secrets.token_hex(8))
-        member, keys = roster.member(drone_id), roster.keys
+        member, keys, self._logs = roster.member(drone_id), roster.keys, roster.logs
         own, ground = keys.pair(key_name(drone_id)), keys.public(GROUND)
+        self._spool = stack.enter_context(contextlib.closing(Spool(roster.logs, roster.file.log_limit_mb)))
+        self._pilot = RecordedPilot(roster.mission, drone_id, roster.bundle.on(member.provider), logs=self._spool)
+        self._pilot.deferred, self._traffic, self._airborne_s = True, list[Traffic](), math.inf
+        self.companion = Companion(roster, self._pilot, secrets.token_hex(8))
         self._keys = [keys.public(key_name(each)) for each in roster.members]
         self._places, self._rate_hz = (
             {key: place for place, key in enumerate(self._keys)},
@@ -75,6 +83,11 @@ class Loop:
     def _read_wire(self) -> None:
         data = self._wire.read(time.monotonic())
         self.companion.vehicle.receive(data, time.monotonic())
+        self._note_traffic(data, sent=False)
+
+    def _note_traffic(self, data: bytes, *, sent: bool) -> None:
+        if data:
+            self._traffic.append(Traffic(time.monotonic(), self.companion.clock.offset_s, data, sent))
 
     def _idle(self, spare_s: float) -> None:
         """Between cycles, take what comes as it comes: round trips to other clocks are timed by it."""
@@ -82,7 +95,7 @@ class Loop:
         if spare_s < 1e-3:
             return time.sleep(spare_s)
         for ready, _ in zmq.zmq_poll(waiting, int(1e3 * spare_s)):
-            if ready is self._ground:
+            if isinstance(ready, zmq.Socket):
                 self._answer_ground()
             else:
                 self._read_wire()
@@ -94,34 +107,48 @@ class Loop:
             if reply := self.companion.reply(request, time.monotonic()):
                 self._ground.send_multipart([*route, reply], zmq.NOBLOCK)
 
-    def _cycle(self) -> None:
+    def _cycle(self) -> float:
+        """Returns the seconds that it took."""
         companion, began_s = self.companion, time.monotonic()
         self._read_wire()
         heard = [(self._places[key], data) for key, data in self._link.receive_by_sender()]
         now_s = time.monotonic()
         parcels = companion.step(now_s, heard)
         outgoing = companion.vehicle.outgoing(time.monotonic())
-        if (
-            time.monotonic() - began_s < _STALE_CYCLES / self._rate_hz
-        ):  # or else the process was held up, and it is stale
+        if time.monotonic() - began_s < _STALE_CYCLES / self._rate_hz:  # if not, it was held up and this is stale
             self._wire.write(outgoing)
+            self._note_traffic(outgoing, sent=True)
         for data, to in parcels:
             self._link.send(data, None if to is None else [self._keys[place] for place in to])
-        companion.vitals.note_cycle(time.monotonic() - began_s)
+        return time.monotonic() - began_s
+
+    def _log(self, late_s: float, busy_s: float) -> None:
+        """The log ends with the flight, so that a drone that is left on does not fill its disk."""
+        sortie, now_s = self.companion.sortie, time.monotonic()
+        self._pilot.commit((late_s, busy_s))
+        for traffic in self._traffic:
+            self._spool.put(traffic)
+        self._traffic.clear()
+        if sortie.airborne or sortie.phase < Phase.LANDED:
+            self._airborne_s = now_s
+        elif now_s - self._airborne_s > _LOGGED_ON_THE_GROUND_S:
+            self._spool.finish()
+        self.companion.vitals.log_problem = self._spool.problem
 
     def run(self, keep_going: Callable[[], bool], on_phase: Callable[[Phase, str], None]) -> None:
-        """It sends a setpoint only straight after computing it, so if it hangs the autopilot's timeout stops the drone."""
+        """A setpoint is sent only as it is computed, so if this hangs the autopilot's timeout stops the drone."""
         sortie, vitals, pacer = self.companion.sortie, self.companion.vitals, Pacer(self._rate_hz)
         phase, disk_s = None, 0.0
         gc.collect()
         gc.freeze()  # so that a collection has only the flight's own garbage to look through
         while keep_going():
-            self._cycle()
+            vitals.note_cycle(busy_s := self._cycle())
+            self._log(pacer.late_s, busy_s)
             if sortie.phase is not phase:
                 phase = sortie.phase
                 on_phase(phase, sortie.remark)
             if phase is Phase.WAITING and time.monotonic() > disk_s:
-                vitals.free_bytes, disk_s = shutil.disk_usage(".").free, time.monotonic() + _DISK_EVERY_S
+                vitals.free_bytes, disk_s = shutil.disk_usage(self._logs).free, time.monotonic() + _DISK_EVERY_S
             self._answer_ground()  # even when there is no time to spare
             pacer.wait(self._idle)
             vitals.missed_deadlines = pacer.missed

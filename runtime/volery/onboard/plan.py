@@ -1,12 +1,10 @@
 """A mission as it is flown behind an autopilot: within both firmwares' usual limits, from the ground to the ground."""
 
 from collections.abc import Iterator
-from hashlib import sha256
 
 from volery.documents import Place
 from volery.mission.itinerary import itineraries
 from volery.mission.schema import Mission
-from volery.mission.site import Voxels
 from volery.onboard.columns import Columns, ground_m
 
 # What PX4 and ArduCopter both do as they come, for a mission that does not say.
@@ -51,13 +49,3 @@ def flight_problems(mission: Mission) -> Iterator[tuple[Place, str]]:
     if mission.site.origin is None:
         yield ["site"], "a flight needs `origin`. Add `origin: {latitude: ..., longitude: ..., height: ...}`."
     yield from column_problems(mission)
-
-
-def fingerprint(mission: Mission) -> str:
-    """Of all that a drone reads in a mission, however it was typed and wherever its files lie."""
-    obstacles = mission.site.obstacles
-    digest = sha256(mission.model_dump_json(exclude={"name": True, "sim": True, "site": {"obstacles"}}).encode())
-    for obstacle in obstacles:
-        digest.update(obstacle.model_dump_json(exclude={"file"}).encode())
-        digest.update(obstacle.file.read_bytes() if isinstance(obstacle, Voxels) else b"")
-    return digest.hexdigest()[:16]

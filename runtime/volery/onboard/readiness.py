@@ -20,11 +20,13 @@ _LEAST_SPEED_SHARE = 0.25
 def _heights(sortie: Sortie, estimate: Odometry) -> Iterator[str]:
     up_m, gps_up_m, ground = estimate.position[2], sortie.vehicle.telemetry.gps_up_m, ground_m(sortie.mission)
     if abs(up_m - ground) > _MOST_RELIEF_M:
-        yield f"it stands at a height of {up_m:.1f} m, far from the ground's {ground:g}. Check the `height` and `datum` of `site.origin`"
+        mend = "Check the `height` and `datum` of `site.origin`"
+        yield f"it stands at a height of {up_m:.1f} m, far from the ground's {ground:g}. {mend}"
     elif up_m > sortie.top[2] - LOWEST_START_M / 2:
         yield f"it stands at a height of {up_m:.1f} m, which is not below its start. Raise the start"
     if gps_up_m is not None and abs(gps_up_m - up_m) > SIGMAS * math.sqrt(2) * estimate.position_sigma:
-        yield f"the autopilot's height is {up_m - gps_up_m:+.1f} m from its GPS's. Make GPS its source of height, or restart it"
+        mend = "Make GPS its source of height, or restart it"
+        yield f"the autopilot's height is {up_m - gps_up_m:+.1f} m from its GPS's. {mend}"
 
 
 def _place(sortie: Sortie, estimate: Odometry) -> Iterator[str]:
@@ -33,8 +35,8 @@ def _place(sortie: Sortie, estimate: Odometry) -> Iterator[str]:
     if speed_share(limits, sigma_m) < _LEAST_SPEED_SHARE:
         yield f"its position error of {sigma_m:.2g} m is too large for this separation. Wait for a better fix"
     elif not off_m <= allowed_m:
-        pad = "[{:.1f}, {:.1f}]".format(*sortie.top)
-        yield f"it stands {off_m:.1f} m from its pad at {pad}, and {allowed_m:.1f} m is allowed. Move it, or check `site.origin`"
+        pad, mend = "[{:.1f}, {:.1f}]".format(*sortie.top), "Move it, or check `site.origin`"
+        yield f"it stands {off_m:.1f} m from its pad at {pad}, and {allowed_m:.1f} m is allowed. {mend}"
     elif culprit := sortie.columns.blocker(top, estimate.position[2]):
         yield f"the column above it is blocked by `{culprit}`. Move it"
 
@@ -56,7 +58,7 @@ def _peers(sortie: Sortie, estimate: Odometry, now_s: float, fingerprints: tuple
             # Climbing has no barrier, so the margin that it would keep must be there from the start.
             needed_m = limits.separation_m + 0.6 * peer_margin_m(limits, estimate.position_sigma, beacon.sigma_m)
             if apart_m < needed_m:
-                yield f"it would climb to {apart_m:.1f} m from {name}, and {needed_m:.1f} m is needed. Move the starts apart"
+                yield f"it would climb to {apart_m:.1f} m from {name}, and {needed_m:.1f} m is needed. Move a start"
 
 
 def reasons_to_stay(sortie: Sortie, now_s: float, fingerprints: tuple[str, str]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from volery.documents import Document, Place, Section
 from volery.errors import InputError
 from volery.link.keys import KeyFolder
 from volery.mission.values import AnyCase
+from volery.record.shelf import DEFAULT_LIMIT_MB, LEAST_LIMIT_MB
 
 if TYPE_CHECKING:
     from volery.mission import Mission
@@ -52,6 +53,8 @@ class Member(Section):
     """Fly on the autopilot's estimate, or fuse its IMU, GPS and barometer."""
     position_sigma: float | None = Field(default=None, gt=0, le=100)
     """The estimate's error on each axis, where there is no GPS to state it, as with motion capture."""
+    provider: Annotated[str, AnyCase] = "cpu"
+    """Where ONNX Runtime runs the networks, such as `cuda` or `tensorrt`. It must be active."""
     core: int | None = Field(default=None, ge=0, le=4095)
     """The processor core to pin the loop to."""
     priority: int | None = Field(default=None, ge=1, le=99)
@@ -78,6 +81,10 @@ class FleetFile(Section):
     """A folder from `volery export`. By default, the shipped bundle."""
     keys: Path = Path("keys")
     """The folder of keys."""
+    logs: Path = Path("logs")
+    """The folder for flight logs, on each drone."""
+    log_limit_mb: int = Field(default=DEFAULT_LIMIT_MB, ge=LEAST_LIMIT_MB, le=10**7)
+    """The most that a drone's logs take. The oldest are deleted to make room for the newest."""
     time: Annotated[Literal["gps", "ground"], AnyCase] = "gps"
     """Where fleet time comes from. With `ground`, a `volery fleet` command must be running throughout."""
     defaults: dict[str, Any] = Field(default={})
@@ -116,6 +123,7 @@ class Roster:
             raise self._document.error(problems)
         self.members = {member.id: member for member in sorted(self.file.drones, key=lambda member: member.id)}
         self.keys, self.mission_file = KeyFolder(self._folder / self.file.keys), self._folder / self.file.mission
+        self.logs = self._folder / self.file.logs
 
     @cached_property
     def mission(self) -> "Mission":
@@ -141,7 +149,7 @@ class Roster:
 
     @cached_property
     def fingerprints(self) -> tuple[str, str]:
-        from volery.onboard.plan import fingerprint
+        from volery.mission.fingerprint import fingerprint
 
         return fingerprint(self.mission), self.bundle.fingerprint
 

@@ -37,15 +37,15 @@ _MEND = "Copy the bundle again, or remake it with `volery export`."
 class Bundle:
     """It pickles as its `files`, so it can be sent to a machine that does not have its folder."""
 
-    def __init__(self, folder: Path, files: dict[str, bytes] | None = None) -> None:
+    def __init__(self, folder: Path, files: dict[str, bytes] | None = None, provider: str = "cpu") -> None:
         """With `files`, the folder is not read, and only names the bundle in errors."""
-        self.folder, self.files = folder, dict(files or {})
+        self.folder, self.files, self.provider = folder, dict(files or {}), provider
         self.manifest = _parse_manifest(folder / MANIFEST_FILE, self._contents(MANIFEST_FILE))
         graphs = self.manifest.graphs
         models = {name: self._checked(graph.file) for name, graph in graphs.items()}
         intent, golden = self._checked(INTENT_FILE), self._checked(GOLDEN_FILE)
         try:
-            self._sessions = {name: open_session(model) for name, model in models.items()}
+            self._sessions = {name: open_session(model, provider) for name, model in models.items()}
             arrays, self.golden = _arrays(intent), _arrays(golden)
             self.intent = one(
                 IntentModel, trained=True, **{name: np.asarray_chkfinite(arrays[name]) for name in INTENT_ARRAYS}
@@ -53,6 +53,8 @@ class Bundle:
             errors = {"route": self._golden_error(self.route_policy(), "")}
             if actor := self.actor():
                 errors["actor"] = self._golden_error(actor, "actor_")
+        except InputError:
+            raise
         except Exception as fault:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{folder}: this bundle cannot be run ({fault}). {_MEND}") from None
         for name, error in errors.items():
@@ -77,6 +79,10 @@ class Bundle:
     @property
     def fingerprint(self) -> str:
         return sha256(json.dumps(self.manifest.sha256, sort_keys=True).encode()).hexdigest()[:16]
+
+    def on(self, provider: str) -> "Bundle":
+        """The same networks on another of ONNX Runtime's providers, checked there."""
+        return self if provider == self.provider else Bundle(self.folder, self.files, provider)
 
     def route_policy(self) -> RoutePolicy:
         return RoutePolicy(self._sessions["route"], self.manifest.graphs["route"])

@@ -6,16 +6,32 @@ from collections.abc import Callable
 import numpy as np
 import onnxruntime
 
+from volery.errors import InputError
 from volery.numeric.records import Array
 from volery.policy.manifest import Graph, Port
 
+_CPU = "CPUExecutionProvider"
 
-def open_session(model: bytes) -> onnxruntime.InferenceSession:
+
+def providers() -> dict[str, str]:
+    """Those that this build of ONNX Runtime has, by short name. Azure's is left out: it computes nothing itself."""
+    names = [name for name in onnxruntime.get_available_providers() if not name.startswith("Azure")]
+    return {name.removesuffix("ExecutionProvider").lower(): name for name in names}
+
+
+def open_session(model: bytes, provider: str = "cpu") -> onnxruntime.InferenceSession:
     """One thread and no spinning: for a small graph at batch 1, anything more is slower."""
-    options = onnxruntime.SessionOptions()
+    options, known = onnxruntime.SessionOptions(), providers()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    if provider not in known:
+        raise InputError(
+            f"This ONNX Runtime has no provider `{provider}`. Install a build with it, or use: {', '.join(known)}."
+        )
+    session = onnxruntime.InferenceSession(model, options, providers=list(dict.fromkeys([known[provider], _CPU])))
+    if session.get_providers()[0] != known[provider]:  # ONNX Runtime falls back with only a line in its log
+        raise InputError(f"The provider `{provider}` did not load. Check its libraries and driver, or use `cpu`.")
+    return session
 
 
 def _buffer(ports: tuple[Port, ...]) -> tuple[Array, list[Array]]:
@@ -35,14 +51,16 @@ class Network:
 
     def __init__(self, session: onnxruntime.InferenceSession | None, graph: Graph) -> None:
         (self.inputs, self._ins), (self.outputs, self._outs) = _buffer(graph.inputs), _buffer(graph.outputs)
-        self._session = session
+        self._session, self._ports = session, graph.inputs
         if session:
-            self._binding = session.io_binding()
+            self._binding, self._copies = session.io_binding(), session.get_providers()[0] != _CPU
             _bind(self._binding.bind_input, graph.inputs, self._ins)
             _bind(self._binding.bind_output, graph.outputs, self._outs)
 
     def run(self) -> None:
         if self._session:
+            if self._copies:  # an input goes to another device when it is bound, not when it is used
+                _bind(self._binding.bind_input, self._ports, self._ins)
             self._session.run_with_iobinding(self._binding)
 
     def replay(self, observations: Array) -> Array:

@@ -45,6 +45,7 @@ class Guard(Record):
     rows: Annotated[Table[Row], Row, MAX_PLANES]
     control: Triple  # after the barrier
     binding: int  # the plane that changed the control, or UNCONSTRAINED
+    causes: int
     anchor: Triple  # where the drone holds while it may not move
     hemmed_in_s: float
     diverted: Triple  # the velocity that it has lately taken away from the wanted control, or added
@@ -270,12 +271,13 @@ def _guard(memory: Memory, peers: Table[Peer], order: Array, site: SiteField, gu
     _note_offset(limits, guard, control - wanted if action < _HOLD and math.isfinite(norm(wanted)) else control * 0.0)
     set_point(limits, body, control)
     face(limits, body, vec(intent.plan[0]) * (action < _HOLD))
-    return 0 if certified or action >= _HOLD else _CONTRADICTION
+    guard.causes = 0 if certified or action >= _HOLD else _CONTRADICTION
+    return guard.causes
 
 
 class BarrierStage:
     def __init__(self, drone: Drone) -> None:
-        guards = many(Guard, 1)
+        self.guards = guards = many(Guard, 1)
         self._drone, self.guard = drone, guards[0]
         self.guard.anchor, self.guard.binding = drone.body.position, UNCONSTRAINED
         self._inputs = drone.memory, drone.peers, drone.order, drone.site, guards

@@ -123,7 +123,7 @@ class PriorStage:
         drone.course.speed_share = SPEED_SHARES.get(action, 1.0)
         self._action = action
 
-    def run(self, action: Action, *, resting: bool = False) -> int:
+    def run(self, action: Action, resting: int = 0) -> int:
         """While it is `resting`, the drone is not meant to be getting anywhere, and may be off the path."""
         if resting:
             return 0

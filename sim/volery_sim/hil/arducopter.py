@@ -1,4 +1,4 @@
-"""A stand-in for ArduCopter: guided mode with its take-off and its timeout, its input shaping, and its position loop."""
+"""A stand-in for ArduCopter: guided mode with its take-off and timeout, its input shaping, and its position loop."""
 
 from typing import ClassVar
 

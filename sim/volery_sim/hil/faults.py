@@ -20,7 +20,7 @@ class Fault(Section):
     drones: tuple[int, ...] = ()
     """The ids of the drones hit. By default all, and then `link-loss` cuts every link."""
     start: float = Field(default=0.0, ge=-1e4, le=1e5)
-    """When it begins, in seconds after the first drone sets off from its start. Below 0, it is there from the ground."""
+    """When it begins, in seconds after the first drone leaves its start. Below 0, it is there from the ground."""
     duration: float | None = Field(default=None, gt=0)
     """How long it lasts. By default, for good. After it, a killed process is started again, and a pilot lets go of
     the sticks."""
@@ -43,7 +43,7 @@ def load_faults(path: Path, mission: Mission, boards: set[int], sitls: set[int])
     document, ids = Document(path), {drone.id for drone in mission.drones}
     faults, problems = document.read(Faults).faults, list[tuple[Place, str]]()
     for index, fault in enumerate(faults):
-        hit, place = set(fault.drones) or ids, ["faults", index]
+        hit, place = set(fault.drones) or ids, ("faults", index)
         beyond = boards if fault.kind == "link-loss" else hit & (boards if fault.kind in PROCESS_FAULTS else sitls)
         if unknown := hit - ids:
             problems.append((place, f"there is no drone {min(unknown)}. Use ids from the mission."))

@@ -4,6 +4,7 @@ import contextlib
 import selectors
 import socket
 from collections.abc import Callable
+from functools import partial
 
 LOOPBACK = "127.0.0.1"
 
@@ -17,7 +18,11 @@ class Relays:
         self._selector, self._stack = selector, stack
         self.is_cut: Callable[[Pair], bool] = lambda pair: False
         self._open: set[socket.socket] = set()
-        stack.callback(lambda: [each.close() for each in self._open])
+        stack.callback(self._close)
+
+    def _close(self) -> None:
+        for each in self._open:
+            each.close()
 
     def add(self, pair: Pair, port: int) -> int:
         """Returns the port that leads to `port`."""
@@ -28,16 +33,15 @@ class Relays:
     def _accept(self, listener: socket.socket, pair: Pair, port: int) -> None:
         near, far = listener.accept()[0], socket.socket()
         if self.is_cut(pair) or far.connect_ex((LOOPBACK, port)):
-            near.close(), far.close()  # type: ignore[func-returns-value]
+            near.close()
+            far.close()
             return
         alive = [True]
         for source, sink in ((near, far), (far, near)):
             source.setblocking(False)
             source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._open.add(source)
-            self._selector.register(
-                source, selectors.EVENT_READ, lambda ends=(source, sink): self._pass(*ends, pair, alive)
-            )
+            self._selector.register(source, selectors.EVENT_READ, partial(self._pass, source, sink, pair, alive))
 
     def _pass(self, source: socket.socket, sink: socket.socket, pair: Pair, alive: list[bool]) -> None:
         alive[0] &= not self.is_cut(pair)

@@ -60,7 +60,7 @@ class Teacher(nn.Module):
         return torch.cat([_LEAN * lean / weight.clamp(min=1e-6), weight, others, 0 * weight], 1).clamp(-1, 1)
 
     def trusted(self) -> "Teacher":
-        """Without its rules for open air. The game is tuned for that, and the search there drifts more than it gains."""
+        """Without its rules for open air. The game is tuned for that, and the search only drifts there."""
         weights = self.weights.clone()
         weights[_IN_THE_OPEN] = 0.0
         return Teacher(weights)

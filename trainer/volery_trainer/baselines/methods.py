@@ -84,12 +84,12 @@ class Method(NamedTuple):
                 "`ippo` needs its own bundle. Train and export configs/recipes/ippo.yaml, and give --bundle."
             )
 
-    def _maker(self, mission: Mission, seed: int) -> tuple[PilotMaker, float | None]:
+    def _maker(self, mission: Mission, seed: int, own: PilotMaker) -> tuple[PilotMaker, float | None]:
         """What makes each pilot, and the seconds of planning before the flight."""
         settings = {key: each.default for key, each in SETTINGS[self.name].items()} | dict(self.settings)
         match self.name:
             case "volery" | "game":
-                return Pilot, None
+                return own, None
             case "ippo":
                 return ActorAlone, None
             case "boids" | "consensus":
@@ -116,10 +116,10 @@ class Method(NamedTuple):
             changes["weights"] = mission.policy.weights.model_copy(update=dict(self.settings))
         return mission.model_copy(update={"policy": mission.policy.model_copy(update=changes)})
 
-    def line_up(self, mission: Mission, seed: int) -> tuple[World, LocalCrew, float | None]:
-        """Everything for one flight, and the seconds that a central planner took."""
+    def line_up(self, mission: Mission, seed: int, own: PilotMaker = Pilot) -> tuple[World, LocalCrew, float | None]:
+        """Everything for one flight, and the seconds that a central planner took. `own` makes Volery's pilots."""
         mission = dealt(self._policy(mission), seed)
-        maker, planning_s = self._maker(mission, seed)
+        maker, planning_s = self._maker(mission, seed, own)
         return World(mission, seed), LocalCrew(mission, self.bundle, maker), planning_s
 
     def prepare(self, mission: Mission) -> None:

@@ -1,0 +1,1 @@
+"""`volery profile`: timing a load, and what is made of the times."""

@@ -1,0 +1,15 @@
+"""A log that is written by the process that flies. It waits for the disk, so it is for simulations."""
+
+import msgpack
+
+from volery.record.entries import Cycle, Traffic
+from volery.record.spool import packer, unpacked
+from volery.record.writer import LogWriter
+
+_pack = packer()
+
+
+class InProcess(LogWriter):
+    def put(self, entry: Cycle | Traffic) -> None:
+        """The packing is what turns arrays and odd values into plain ones."""
+        super().put(unpacked(msgpack.unpackb(_pack(entry), strict_map_key=False)))
