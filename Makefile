@@ -6,9 +6,9 @@ TORCH ?= torch==2.13.0
 SHIPPED := runtime/volery/policy/shipped
 export ORT_DISABLE_TELEMETRY := 1
 
-BENCHES := $(addprefix bench-,speed grids estimation flights safety pgl-qmix ag-drl ablation hil)
+BENCHES := $(addprefix bench-,speed grids estimation flights safety pgl-qmix ag-drl ablation hil commands)
 
-.PHONY: demo test lint install install-train bundle bench $(BENCHES) clean
+.PHONY: demo test lint install install-train bundle lock image-test fleet-test bench $(BENCHES) clean
 
 demo: install
 	$(BIN)/volery demo
@@ -33,6 +33,27 @@ bundle: install-train
 	$(BIN)/volery export runs/route --out $(SHIPPED)
 	$(BIN)/volery train configs/recipes/actor.yaml --out runs/actor
 	$(BIN)/volery export runs/actor --out $(SHIPPED)
+
+lock: install
+	$(BIN)/pip install -q uv
+	echo "# The image's libraries. Remake this with: make lock" > deploy/requirements.txt
+	$(BIN)/uv pip compile -q pyproject.toml --python-version 3.11 --python-platform aarch64-manylinux_2_36 \
+		--only-binary :all: --generate-hashes --no-header --no-annotate >> deploy/requirements.txt
+
+# These two need root on Debian, and install its packages.
+image-test: $(VENV)/.rigs
+	$(BIN)/pytest -q -s rigs/test_image.py $(ARGS)
+
+fleet-test: $(VENV)/.rigs
+	$(BIN)/python rigs/workshop.py
+	unshare --net --mount $(BIN)/pytest -q -x rigs/test_fleet.py $(ARGS)
+
+$(VENV)/.rigs: $(VENV)/.base
+	apt-get update -q
+	apt-get install -qy --no-install-recommends mmdebstrap debian-archive-keyring podman buildah runc \
+		systemd-container openssh-client iproute2 nftables
+	$(BIN)/pip install -q pytest
+	touch $@
 
 bench: $(BENCHES)
 

@@ -25,13 +25,10 @@ def _filter(step_s: float, noise: float) -> KalmanFilter:
 
 
 class LibraryStack:
-    def __init__(
-        self, step_s: float, peers: np.ndarray, obstacles: np.ndarray, hidden: int, *, estimator: bool
-    ) -> None:
-        """Without the `estimator`, it does only what Volery's cycle does too."""
+    def __init__(self, step_s: float, peers: np.ndarray, obstacles: np.ndarray, hidden: int) -> None:
         torch.set_num_threads(1)
         filters = [_filter(step_s, noise) for noise in (1e-3, 1e-2, 1e-1)]
-        self._imm = IMMEstimator(filters, np.full(3, 1 / 3), 0.94 * np.eye(3) + 0.02) if estimator else None
+        self._imm = IMMEstimator(filters, np.full(3, 1 / 3), 0.94 * np.eye(3) + 0.02)
         self._peers, self._things = peers, np.vstack([peers, obstacles])
         self._dbscan, self._agent = DBSCAN(eps=20, min_samples=3), RouteAgent(hidden).eval()
         self._observation, self._state = (np.zeros((1, OBSERVATION_SIZE), np.float32), torch.zeros(2, 1, hidden))
@@ -52,9 +49,8 @@ class LibraryStack:
             if isinstance(sample, Odometry | Gps):
                 self._fix = np.asarray(sample.position), np.asarray(sample.velocity)
         position, velocity = self._fix
-        if self._imm:
-            self._imm.predict()
-            self._imm.update(np.concatenate([position, velocity]))
+        self._imm.predict()
+        self._imm.update(np.concatenate([position, velocity]))
         self._observation[0, : len(self._peers)] = self._dbscan.fit_predict(self._peers - position)
         with torch.inference_mode():
             values, *self._state = self._agent(torch.from_numpy(self._observation), *self._state)

@@ -1,4 +1,4 @@
-"""A fleet of companions behind stand-ins, in simulated time: all of `volery fly` but its loop and sockets."""
+"""A fleet in simulated time, for tests to order about and interfere with."""
 
 import tempfile
 from pathlib import Path
@@ -7,14 +7,13 @@ import numpy as np
 import yaml
 
 from helpers import ROOT
-from volery import Mission, Pilot, load_mission
-from volery.onboard.companion import Companion
+from volery import Mission, load_mission
 from volery.onboard.messages import Phase
 from volery.onboard.roster import Roster
 from volery_ground.fleet.check import reasons_against
 from volery_ground.fleet.operator import Contact
-from volery_sim.hil.airfield import RATE_HZ, Airfield
 from volery_sim.hil.faults import Fault
+from volery_sim.hil.lockstep import Lockstep
 
 SWAP = load_mission(ROOT / "configs/missions/swap.yaml")
 
@@ -40,70 +39,36 @@ def roster_of(mission, time="gps", **defaults):
         return roster
 
 
-def companion_of(roster, drone_id, session):
-    return Companion(roster, Pilot(roster.mission, drone_id), session)
-
-
-class Bench:
-    """Each companion has its own monotonic clock. Ids run from 1, and `standins` and `companions` are keyed by them."""
+class Bench(Lockstep):
+    """With a ground station, and ways to interfere. Ids run from 1."""
 
     def __init__(self, mission=SWAP, autopilot="px4", faults=(), seed=0, physics="simple", **keys):
-        self.roster = roster_of(mission, autopilot=autopilot, **keys)
-        ids, faults = list(self.roster.members), [Fault(**fault) for fault in faults]
-        autopilots = {each: (autopilot, each) for each in ids}
-        self.airfield = Airfield(self.roster.mission, autopilots, faults=faults, seed=seed, physics=physics)
-        self.standins, self.position = self.airfield.standins, self.airfield.position
-        self.companions = {each: companion_of(self.roster, each, "first") for each in ids}
-        self.contacts = {each: Contact() for each in ids}
-        self.frozen, self.cut, self.sent = set(), lambda sender, receiver: False, []
-        self.wires, self.inboxes = dict.fromkeys(ids, b""), {each: [] for each in ids}
+        roster = roster_of(mission, autopilot=autopilot, **keys)
+        super().__init__(roster, [Fault(**fault) for fault in faults], seed, physics)
+        self.position, self.contacts = self.airfield.position, {each: Contact() for each in self.ids}
+        self.frozen, self.cut, self.sent, self.ground_is_up = set(), lambda sender, receiver: False, [], True
         self.meddle = lambda drone_id, data: data  # with what an autopilot sends
-        self.ground_is_up, self._cycles = True, 0
         for standin in self.standins.values():
             standin.heard = []
 
-    def clock(self, drone_id):
-        return self.airfield.time_s + 1000 * drone_id
+    def from_autopilot(self, drone_id):
+        return self.meddle(drone_id, super().from_autopilot(drone_id))
 
-    def _cycle(self, drone_id, companion):
-        now_s, standin = self.clock(drone_id), self.standins[drone_id]
-        companion.vehicle.receive(self.wires[drone_id], now_s)
-        heard, self.inboxes[drone_id], self.wires[drone_id] = self.inboxes[drone_id], [], b""
-        for data, places in companion.step(now_s, heard):
-            for other in self.inboxes if places is None else [place + 1 for place in places]:
-                if other != drone_id and not self.cut(drone_id, other):
-                    self.inboxes[other].append((drone_id - 1, data))
-                    self.sent.append((drone_id, other, len(data)))
-        standin.receive(companion.vehicle.outgoing(now_s), self.airfield.time_s)
-        companion.vehicle.receive(self.meddle(drone_id, standin.outgoing()), now_s + 1e-3)
+    def deliver(self, sender, receiver, data):
+        if not self.cut(sender, receiver):
+            super().deliver(sender, receiver, data)
+            self.sent.append((sender, receiver, len(data)))
+
+    def cycle(self, drone_id):
+        if drone_id not in self.frozen:
+            super().cycle(drone_id)
+            if self.cycles % 10 == 0 and self.ground_is_up:
+                self.ask(drone_id)
 
     def ask(self, drone_id):
         contact, now_s = self.contacts[drone_id], self.airfield.time_s
         contact.take(self.companions[drone_id].reply(contact.request(now_s), self.clock(drone_id) + 5e-4), now_s + 1e-3)
         return contact.status
-
-    def run(self, seconds, until=lambda: False):
-        """Whether `until` came true."""
-        for _ in range(round(seconds * RATE_HZ)):
-            self.airfield.advance()
-            for drone_id, standin in self.standins.items():
-                self.wires[drone_id] += self.meddle(drone_id, standin.outgoing())
-            if self.airfield.time_s * self.roster.mission.control.rate_hz >= self._cycles:
-                self._cycles += 1
-                for drone_id, companion in self.companions.items():
-                    if drone_id not in self.frozen:
-                        self._cycle(drone_id, companion)
-                        if self._cycles % 10 == 0 and self.ground_is_up:
-                            self.ask(drone_id)
-            if Phase.FLYING in self.phases:
-                self.airfield.set_off_s = min(self.airfield.set_off_s, self.airfield.time_s)
-            if until():
-                return True
-        return False
-
-    @property
-    def phases(self):
-        return [companion.sortie.phase for companion in self.companions.values()]
 
     def reasons(self):
         """Why it is a no-go, once it has had time to settle."""

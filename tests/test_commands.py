@@ -58,7 +58,7 @@ def test_the_report_needs_no_network_and_keeps_a_name_as_text(cli):
     assert "<script>alert" not in page
     assert "&lt;script&gt;alert" in page
     assert "<script src" not in page
-    assert all(f'id="{name}"' in page for name in ("paths", "separation", "cycle-latency"))
+    assert all(f'id="{name}"' in page for name in ("flight", "separation", "cycle-latency"))
 
 
 def test_a_failed_flight_exits_with_1(cli):

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from bench import Bench, companion_of, roster_of, swap
+from bench import Bench, roster_of, swap
 from volery.autopilot.codec import Codec, mavlink
 from volery.failsafe import Cause
 from volery.onboard.messages import Phase
 from volery_sim.hil import px4
 from volery_sim.hil.instruments import GEOID_M
+from volery_sim.hil.lockstep import companion_of
 
 BOTH = pytest.mark.parametrize("autopilot", ["px4", "ardupilot"])
 LONG = ((-22, 0, 5), (22, 0, 5))

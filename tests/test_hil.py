@@ -121,7 +121,7 @@ def test_a_breach_fails_the_flight_and_its_junit_file(stack):
     Path("faults.yaml").write_text("faults: [{kind: takeover, start: 0.5, duration: 3, velocity: [4, 0, 0]}]")
     status, result = volery("hil", "mission.yaml", "--faults", "faults.yaml")
     assert (status, result["breaches"], result["by_drone"]["1"]["phase"]) == (1, 1, "released")
-    assert ElementTree.parse(result["junit"]).find(".//failure").get("message").startswith("fence by 1")
+    assert ElementTree.parse(result["junit"]).find(".//failure").get("message").startswith("1: fence by 1")
 
 
 @realtime

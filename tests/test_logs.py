@@ -66,7 +66,7 @@ def test_the_official_reader_finds_foxgloves_schemas_the_hashes_and_the_decision
 def test_the_log_says_what_the_barrier_changed_and_why(tmp_path):
     pilot = RecordedPilot(head_on(), 1, logs=tmp_path)
     with pilot:
-        pilot.step(0, [Odometry(0, (-99.5, 0, 30), (-1.5, 0, 0), 0.1)])
+        pilot.step(0, [Odometry(0, (-40, 0, 58), (0, 0, 3), 0.1)])
         pilot.step(5, [])
     with Log(tmp_path / "drone-1-0001.mcap") as log:
         first, second = log.decisions()

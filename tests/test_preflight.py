@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod
 
-from bench import SWAP, Bench, companion_of, roster_of, swap
+from bench import SWAP, Bench, roster_of, swap
 from helpers import ROOT, head_on
 from volery.autopilot.codec import mavlink
 from volery.autopilot.ranges import beams_of
 from volery.clocks import FleetClock, Offset
 from volery.geo import SiteFrame
 from volery.onboard.roster import Roster
+from volery_sim.hil.lockstep import companion_of
 
 PAIR = swap(((-10, 0, 5), (-10, 15, 5)), ((10, 0, 5), (10, 15, 5)))
 EXAMPLE = ROOT / "configs/missions/swap.yaml"
@@ -87,7 +88,7 @@ def test_arducopters_newer_parameter_names_and_units_are_read():
 
 
 def test_starts_too_near_to_climb_to_without_a_barrier_are_a_no_go():
-    assert "Move the starts apart" in Bench(swap(((0, 0, 5), (0, 15, 5)), ((3.05, 0, 5), (9, 15, 5)))).reasons()
+    assert "Move a start" in Bench(swap(((0, 0, 5), (0, 15, 5)), ((3.05, 0, 5), (9, 15, 5)))).reasons()
 
 
 def test_init_writes_a_fleet_file_and_private_keys_and_never_replaces_either(cli):

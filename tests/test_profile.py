@@ -79,7 +79,7 @@ def test_a_jetsons_files_give_its_model_power_mode_and_temperatures(tmp_path):
     for name, text in {
         "proc/device-tree/model": "NVIDIA Jetson Orin Nano Developer Kit\0",
         "var/lib/nvpmodel/status": "pmode:0001 fmode:fanNull",
-        "etc/nvpmodel.conf": "# < POWER_MODEL ID=1 NAME=no >\n< POWER_MODEL ID=0 NAME=A >\n< POWER_MODEL ID=1 NAME=7W >",
+        "etc/nvpmodel.conf": "< POWER_MODEL ID=0 NAME=15W >\n< POWER_MODEL ID=1 NAME=7W >",
         "sys/class/thermal/thermal_zone0/type": "cpu-thermal\n",
         "sys/class/thermal/thermal_zone0/temp": "48500\n",
         "sys/class/thermal/thermal_zone1/type": "cv0-thermal\n",

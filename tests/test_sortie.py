@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import SWAP, Bench, companion_of, swap
+from bench import SWAP, Bench, swap
 from volery.autopilot.codec import mavlink
 from volery.failsafe import Cause
 from volery.link.packet import PACKET_BYTES
 from volery.onboard.messages import Order, Phase, Request, Status, decode, encode
+from volery_sim.hil.lockstep import companion_of
 
 BOTH = pytest.mark.parametrize("autopilot", ["px4", "ardupilot"])
 ALONE = swap(((-22, 0, 5), (22, 0, 5)))

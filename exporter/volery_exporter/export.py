@@ -30,6 +30,7 @@ from volery.policy.manifest import (
 from volery.policy.session import Network, RoutePolicy, open_session
 from volery.route.observation import OBSERVATION_VERSION
 from volery_exporter.golden import actor_vectors, route_vectors
+from volery_exporter.lean import lean
 from volery_trainer.actor.learner import unpacked
 from volery_trainer.actor.networks import Actor
 from volery_trainer.algorithms import recipe_of
@@ -91,7 +92,7 @@ def _measured(
 def _route_parts(checkpoint: Path, state: dict[str, Any], recipe: RouteRecipe) -> tuple[Files, dict[str, Any]]:
     agent, graph = make_agent(recipe).eval(), route_graph(recipe.hidden)
     agent.load_state_dict(state["agent"])
-    model, vectors = to_onnx(agent, graph), route_vectors(agent)
+    model, vectors = to_onnx(lean(agent), graph), route_vectors(agent)
     training = _measured(checkpoint, state, RoutePolicy(open_session(model), graph), vectors)
     files = {
         ROUTE_FILE: model,
@@ -112,7 +113,7 @@ def _actor_parts(checkpoint: Path, state: dict[str, Any]) -> tuple[Files, dict[s
     route = unpacked(state["route_bundle"])
     actor = Actor().eval()
     actor.load_state_dict(state["actor"])
-    model, vectors = to_onnx(actor, ACTOR_GRAPH), actor_vectors(actor, route)
+    model, vectors = to_onnx(lean(actor), ACTOR_GRAPH), actor_vectors(actor, route)
     training = _measured(checkpoint, state, Network(open_session(model), ACTOR_GRAPH), vectors)
     golden = _archive(**route.golden | {"actor_observations": vectors[0], "actor_outputs": vectors[1]})
     files = {name: route.files[name] for name in (ROUTE_FILE, INTENT_FILE)} | {ACTOR_FILE: model, GOLDEN_FILE: golden}

@@ -21,7 +21,7 @@ _COMMANDS = {
     "evaluate": "Fly a mission on many seeds, with confidence intervals.",
     "hil": "Fly a mission in real time, with a `volery fly` process for each drone.",
     "fly": "Fly one drone through its autopilot. This runs on the drone.",
-    "fleet": "Set up, check, command and watch a fleet.",
+    "fleet": "Set up, deploy, check, command and watch a fleet.",
     "plan": "Find shortest paths on a Moving AI map.",
     "grid": "Fly many drones on a Moving AI grid with the route layer.",
     "fuse": "Run the estimator on a PX4 or ArduPilot log.",
@@ -30,6 +30,7 @@ _COMMANDS = {
     "tune": "Search the game's weights, or a baseline's, with NSGA-II.",
     "export": "Turn a checkpoint into a checked ONNX bundle.",
     "profile": "Time each stage of the decision cycle.",
+    "selftest": "Check that this machine can fly. This runs on the drone.",
     "replay": "Run a flight log again, or show where another policy would differ.",
     "report": "Write one offline page from a simulation or a fleet's logs.",
 }

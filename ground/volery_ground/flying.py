@@ -40,13 +40,15 @@ def live_progress(world: World, *, lines_every_s: float | None = None) -> Iterat
         yield watch
 
 
-def fly_watched(world: World, crew: Crew, *, lines_every_s: float | None = None) -> tuple[Flight, Observer]:
+def fly_watched(
+    world: World, crew: Crew, *others: Watcher, lines_every_s: float | None = None
+) -> tuple[Flight, Observer]:
     observer = Observer(crew)
     with live_progress(world, lines_every_s=lines_every_s) as show_progress:
 
         def watch(world: World) -> None:
-            observer.watch(world)
-            show_progress(world)
+            for watcher in (*others, observer.watch, show_progress):
+                watcher(world)
 
         return fly(world, crew, watch), observer
 

@@ -2,6 +2,7 @@
 
 import math
 from enum import IntEnum, IntFlag
+from functools import cache
 from typing import NamedTuple
 
 
@@ -59,22 +60,26 @@ RULES = {
     Cause.STALE_STATE: Rule(Action.HOLD, 0.0, "No finite navigation solution for 0.5 s"),
     Cause.NOT_IN_CONTROL: Rule(Action.RELEASE, 0.0, "The autopilot reports that it is not following us"),
 }
+_LINGERING = [(cause.value, rule.clears_after_s) for cause, rule in RULES.items() if rule.clears_after_s]
+
+
+@cache
+def _judged(bits: int) -> tuple[Cause, Action]:
+    return Cause(bits), max((RULES[cause].action for cause in Cause(bits)), default=Action.FLY)
 
 
 class Failsafe:
     def __init__(self) -> None:
-        self.action, self.causes = Action.FLY, Cause.NONE
-        self._last_seen_s: dict[Cause, float] = {}
+        self.action, self.causes, self.bits = Action.FLY, Cause.NONE, 0
+        self._last_seen_s: dict[int, float] = {}
 
-    def update(self, now_s: float, present: int) -> int:
-        """`present` holds the bits of the causes seen in this cycle. Returns the action, as kernels take it."""
-        if not present and not self._last_seen_s:
-            return 0
-        self._last_seen_s = {
-            cause: now_s if present & cause.value else self._last_seen_s[cause]
-            for cause, rule in RULES.items()
-            if present & cause.value or abs(now_s - self._last_seen_s.get(cause, -math.inf)) < rule.clears_after_s
-        }
-        self.causes = Cause(sum(self._last_seen_s))
-        self.action = max((RULES[cause].action for cause in self._last_seen_s), default=Action.FLY)
-        return self.action.value
+    def update(self, now_s: float, present: int) -> Action:
+        """`present` holds the bits of the causes seen in this cycle."""
+        if present or self.bits:
+            for bit, clears_after_s in _LINGERING:
+                if present & bit:
+                    self._last_seen_s[bit] = now_s
+                elif self.bits & bit and abs(now_s - self._last_seen_s[bit]) < clears_after_s:
+                    present |= bit
+            self.bits, (self.causes, self.action) = present, _judged(present)
+        return self.action

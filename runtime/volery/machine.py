@@ -4,6 +4,9 @@ import contextlib
 import os
 import platform
 import re
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -52,3 +55,11 @@ def describe(root: Path = Path("/")) -> dict[str, Any]:
         "power_mode": _power_mode(root),
         "temperatures_c": {name: int(value) / 1000 for name, value in zones.items() if value.isdecimal()},
     }
+
+
+@cache
+def software() -> dict[str, str]:
+    """A replay is exact where all of this is the same."""
+    source = sha256(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))))
+    versions = {name: version(name) for name in ("volery", "numba", "numpy", "onnxruntime")}
+    return versions | {"source": source.hexdigest()[:16], "processor": processor()}

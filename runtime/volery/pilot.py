@@ -9,7 +9,7 @@ import numpy as np
 
 from volery.command import Command
 from volery.errors import InputError
-from volery.failsafe import Cause, Failsafe
+from volery.failsafe import Action, Cause, Failsafe
 from volery.mission.checks import place_fault
 from volery.mission.schema import Mission
 from volery.numeric.records import column
@@ -31,6 +31,7 @@ from volery.stages.track import TrackStage
 
 STAGES = ("estimate", "peers", "track", "scan", "prior", "mean_field", "route", "actor", "game", "barrier", "publish")
 _HOLD, _LAND = Cause.ORDERED_HOLD.value, Cause.ORDERED_LANDING.value
+_POLICY_FAULT = Cause.POLICY_FAULT.value
 _RESTING = _HOLD | Cause.NOT_IN_CONTROL.value
 _rehearsed: set[tuple[object, ...]] = set()  # the kinds of pilot whose kernels this process has loaded
 
@@ -62,7 +63,7 @@ class Pilot:
         self.formation = mission.formation and FormationStage(drone, mission.formation.spacing)
         self.game, self.barrier, self.publish = GameStage(drone), BarrierStage(drone), PublishStage(drone)
         self.failsafe, self._orders = Failsafe(), 0
-        self._setpoint, self._yaw = column(drone.body, "setpoint"), column(drone.body, "yaw")
+        (self._velocity, self._acceleration), self._yaw = column(drone.body, "setpoint"), column(drone.body, "yaw").data
 
     def _rehearse(self, mission: Mission, bundle: Bundle | None) -> None:
         """Run two cycles and throw them away, so that no kernel is compiled or loaded in flight."""
@@ -82,7 +83,7 @@ class Pilot:
         causes |= self.scan.run()
         causes |= self.prior.run(failsafe.action, causes & _RESTING)
         self.mean_field.run()
-        classical = Cause.POLICY_FAULT in failsafe.causes
+        classical = failsafe.bits & _POLICY_FAULT != 0
         causes |= self.route.run(classical)
         causes |= self.actor.run(classical)
         action = failsafe.update(now_s, causes)
@@ -91,9 +92,10 @@ class Pilot:
         self.game.run()
         contradiction = self.barrier.run(action)
         packet = self.publish.run(now_s, action)
-        velocity, acceleration = self._setpoint.copy()
-        causes_now = failsafe.causes | contradiction if contradiction else failsafe.causes
-        return Command(velocity, acceleration, self._yaw.item(), packet, failsafe.action, causes_now)
+        return self._command(packet, action, failsafe.causes | contradiction if contradiction else failsafe.causes)
+
+    def _command(self, packet: bytes | None, action: Action, causes: Cause) -> Command:
+        return Command(self._velocity.copy(), self._acceleration.copy(), self._yaw[0], packet, action, causes)
 
     def set_goal(self, goal: Vector) -> None:
         """Drop the remaining waypoints, leave any formation, and fly to a new goal."""

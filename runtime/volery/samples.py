@@ -4,9 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from volery.numeric.records import Array
 
 Vector: TypeAlias = Sequence[float] | Array
+
+
+def triple(vector: Vector) -> tuple[float, float, float]:
+    """Raises ValueError or TypeError unless it has three parts."""
+    east, north, up = vector.tolist() if isinstance(vector, np.ndarray) else vector
+    return east, north, up
 
 
 @dataclass(slots=True)

@@ -41,7 +41,7 @@ def remove_barrier(pilot: Pilot) -> None:
         setpoint[1] = np.nan_to_num(control * min(1.0, limits.thrust / (np.linalg.norm(control) + 1e-9)))
         return 0
 
-    pilot.barrier.run = run  # type: ignore[method-assign]
+    pilot.barrier.run = run
 
 
 ADVERSARIES = {"random": command_at_random, "ram": ram_nearest}

@@ -14,6 +14,7 @@ from volery_sim.world import World
 
 RATE_HZ = 50
 OBSTACLES = 25
+_PERIOD_S = 0.1  # of the broadcasts. As a jitter, it spreads the packets over all the cycles
 _BLOCK, _SPACING_M = (6, 5), 15.0
 _SENSORS = {"radar": {"range": 80, "error": 0.5}, "camera": {"range": 50, "error": 0.3}}
 _PERCEIVED: dict[str, Any] = {"raw_sensors": True, "intruders": [{"appears": 0.5}] * 3}
@@ -42,7 +43,7 @@ def busy_mission(peers: int, seconds: float, perception: bool) -> Mission:
             "safety": {"separation": 5, "clearance": 5},
             "link": {"range": 130},
             "sensors": _SENSORS if perception else {},
-            "sim": {"time_limit": seconds} | (_PERCEIVED if perception else {}),
+            "sim": {"time_limit": seconds, "jitter": _PERIOD_S} | (_PERCEIVED if perception else {}),
             "site": {
                 "bounds": {"min": [*-size, 0], "max": [*(centres.max(axis=0) + size), 60]},
                 "obstacles": [{"shape": "sphere", "center": center, "radius": 2} for center in spheres.tolist()],

@@ -14,19 +14,22 @@ from volery.mission.values import MAX_COORDINATE_M, Point
 from volery.onboard.messages import Verb
 from volery.onboard.roster import MAX_FLEET, Member, Roster
 from volery_ground.fleet import check as checks
+from volery_ground.fleet.arguments import FLEET_FILE, Drones, FleetPath
 from volery_ground.fleet.files import make_keys, write_fleet_file
 from volery_ground.fleet.station import Station
 from volery_ground.fleet.table import as_record, status_table
 from volery_ground.terminal import Json, show
 
-FLEET_FILE = Path("fleet.yaml")
-FleetPath = Annotated[Path, Parameter(name="--fleet", help="The fleet file.")]
-Drones = Annotated[
-    tuple[int, ...], Parameter(name="--drone", help="A drone's id. Give it again for another. By default, all.")
-]
 Wait = Annotated[float, Parameter(validator=validators.Number(gte=0, lte=3600), help="Seconds to wait for a go.")]
 
 fleet = App(name="fleet")
+for _name, _help in {
+    "build": "Build the drones' image into one file.",
+    "deploy": "Put the image, the bundle and the mission on the drones, over SSH.",
+    "rollback": "Take the drones back to the version before.",
+    "logs": "Fetch the drones' flight logs.",
+}.items():
+    fleet.command(f"volery_ground.commands.deployment:{_name}", name=_name, help=_help)
 
 
 @fleet.command

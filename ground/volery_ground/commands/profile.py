@@ -13,7 +13,7 @@ from cyclopts import Parameter, validators
 from volery.errors import InputError
 from volery.mission.schema import Mission
 from volery.policy.bundle import Bundle, load_bundle
-from volery.policy.session import providers
+from volery.policy.session import providers, usual_provider
 from volery.profiling import WARM_UP_CYCLES, percentiles_us
 from volery.record.entries import Inputs
 from volery.record.reader import Log
@@ -93,7 +93,7 @@ def profile(
     odometry: bool = False,
     seconds: Annotated[float | None, Parameter(validator=validators.Number(gte=1, lte=3600))] = None,
     bundle: Path | None = None,
-    provider: tuple[str, ...] = ("cpu",),
+    provider: tuple[str, ...] = (),
     compare: tuple[Path, ...] = (),
     budget: Annotated[float | None, Parameter(validator=validators.Number(gt=0))] = None,
     out: Path = Path("out/profile"),
@@ -131,7 +131,9 @@ def profile(
     if len(earlier) == 2:
         show({"ratios": tables.ratios(*earlier)}, tables.comparison_rows("Microseconds", *earlier), json)
         return True
-    names = list(providers() if "all" in provider else dict.fromkeys(name.lower() for name in provider))
+    names = list(
+        providers() if "all" in provider else dict.fromkeys(name.lower() for name in provider or [usual_provider()])
+    )
     with ExitStack() as stack:
         opened = log and stack.enter_context(Log(log))
         chosen = opened.bundle if opened and not bundle else load_bundle(bundle)

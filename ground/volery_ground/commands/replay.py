@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from volery.errors import InputError
+from volery.machine import software
 from volery.policy.bundle import load_bundle
 from volery.record.entries import Decision
-from volery.record.header import software
 from volery.record.reader import Log
 from volery.record.replay import again, otherwise
 from volery.samples import Vector

@@ -4,31 +4,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from volery.errors import InputError
-from volery.mission import Mission, load_mission
+from volery.mission import load_mission
 from volery.pilot import Pilot
-from volery.policy.bundle import Bundle, load_bundle
+from volery.policy.bundle import load_bundle
 from volery_ground.flying import conclude, fly_watched
 from volery_ground.options import Settings, parse_settings
 from volery_ground.terminal import Json, Seed, note
-from volery_sim.simulate import PilotMaker
+from volery_sim.recording import Recording
 from volery_trainer.baselines.methods import Method, Name
-
-
-def _recorded(folder: Path, stack: ExitStack) -> PilotMaker:
-    from volery.record.in_process import InProcess
-    from volery.record.recorder import RecordedPilot
-    from volery.record.shelf import DEFAULT_LIMIT_MB
-
-    def tell(writer: InProcess) -> None:
-        if writer.problem:
-            note(f"A log has stopped. {writer.problem}.")
-
-    def make(mission: Mission, drone_id: int, bundle: Bundle | None) -> Pilot:
-        writer = InProcess(folder, DEFAULT_LIMIT_MB * 10**6)
-        stack.callback(tell, writer)
-        return stack.enter_context(RecordedPilot(mission, drone_id, bundle, logs=writer))
-
-    return make
 
 
 def sim(
@@ -67,7 +50,10 @@ def sim(
         raise InputError(f"`{method}` does not fly Volery's cycle, so it has no flight log. Leave --record out.")
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        world, crew, _ = way.line_up(flown, seed, _recorded(out / "logs", stack) if record else Pilot)
-        flight, observer = fly_watched(world, crew)
+        recording = Recording(out / "logs", stack)
+        world, crew, _ = way.line_up(flown, seed, recording.pilot if record else Pilot)
+        flight, observer = fly_watched(world, crew, recording.commit)
+    for problem in recording.problems:
+        note(f"A log has stopped. {problem}.")
     logs = {"logs": str((out / "logs").resolve())} if record else {}
     return conclude(flight, observer, out, json, **logs)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from statistics import mode
 
 from volery.onboard.messages import Phase, Status
 from volery.onboard.roster import Member, Roster
@@ -44,6 +45,13 @@ def _clocks(roster: Roster, contacts: Mapping[int, Contact], now_s: float) -> It
             yield ahead, f"its clock is {measured}. Raise `link.clock_error` to cover both, or change `time`"
 
 
+def _runtimes(contacts: Mapping[int, Contact]) -> Iterator[tuple[int, str]]:
+    runtimes = {drone_id: contact.status.runtime for drone_id, contact in contacts.items() if contact.status}
+    for drone_id, runtime in runtimes.items():
+        if runtime != (usual := mode(runtimes.values())):
+            yield drone_id, f"it runs Volery {runtime}, and others run {usual}. Deploy again, or roll back"
+
+
 def reasons_against(roster: Roster, contacts: Mapping[int, Contact], now_s: float) -> dict[int, list[str]]:
     """For each drone. With none at all, it is a go."""
     reasons: dict[int, list[str]] = {}
@@ -53,7 +61,7 @@ def reasons_against(roster: Roster, contacts: Mapping[int, Contact], now_s: floa
             reasons[drone_id] = [*_mismatches(roster, member, contact.status), *contact.status.problems]
         else:
             reasons[drone_id] = [f"no answer from {member.endpoint(ground=True)}. Check its process, address and keys"]
-    for drone_id, reason in _clocks(roster, contacts, now_s):
+    for drone_id, reason in (*_clocks(roster, contacts, now_s), *_runtimes(contacts)):
         reasons[drone_id].append(reason)
     return reasons
 

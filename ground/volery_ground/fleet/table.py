@@ -7,15 +7,17 @@ from rich.table import Table
 from rich.text import Text
 
 from volery.failsafe import Cause
+from volery.onboard.messages import Status
 from volery_ground.fleet.operator import Contact
 
-_HEADINGS = "Drone", "Phase", "Mode", "Battery", "Estimate (m)", "Peers", "Packet age (ms)", "Cycle (us)", "Notes"
+_HEADINGS = "Drone", "Phase", "Mode", "Battery", "Estimate (m)", "Peers", "Packet age (ms)", "Cycle (us)"
+_VERSIONS = "Runtime, mission, bundle, release"
 
 
 def as_record(contact: Contact, now_s: float) -> dict[str, Any]:
     if (status := contact.status) is None:
         return {"answering": False}
-    beacon, hidden = status.beacon, {"beacon", "answer", "asked_s", "monotonic_s", "session"}
+    beacon, hidden = status.beacon, {"beacon", "answer", "asked_s", "monotonic_s"}
     return status.model_dump(exclude=hidden) | {
         "answering": contact.is_heard(now_s),
         "phase": beacon.phase.name.lower(),
@@ -25,6 +27,10 @@ def as_record(contact: Contact, now_s: float) -> dict[str, Any]:
         "bundle": beacon.fingerprints[1],
         "causes": [str(cause.name).lower() for cause in Cause if status.causes & cause.value],
     }
+
+
+def _versions(status: Status) -> str:
+    return "{} {:.6} {:.6} {}".format(status.runtime, *status.beacon.fingerprints, status.release).rstrip()
 
 
 def _cells(contact: Contact, peers: int, now_s: float) -> list[str]:
@@ -42,12 +48,15 @@ def _cells(contact: Contact, peers: int, now_s: float) -> list[str]:
         f"{len(status.heard)} of {peers}",
         f"{1e3 * ages_s[0]:.0f}, p99 {1e3 * ages_s[1]:.0f}" if ages_s else "",
         "{:.0f}, p99 {:.0f}".format(*status.cycle_us) if status.cycle_us else "",
+        _versions(status),
         "; ".join([*silence, *causes, *status.problems[:1]]),
     ]
 
 
 def status_table(contacts: Mapping[int, Contact], now_s: float) -> Table:
-    table = Table(*_HEADINGS, box=None)
+    table = Table(*_HEADINGS, _VERSIONS, "Notes", box=None, caption_style="bold red", caption_justify="left")
+    if len(kinds := {_versions(status) for each in contacts.values() if (status := each.status)}) > 1:
+        table.caption = f"These drones run {len(kinds)} different versions."
     for drone_id, contact in contacts.items():
         style = None if contact.is_heard(now_s) else "red"
         table.add_row(str(drone_id), *map(Text, _cells(contact, len(contacts) - 1, now_s)), style=style)

@@ -13,7 +13,6 @@ from volery.pilot import STAGES, Pilot
 from volery.policy.bundle import Bundle
 from volery.profiling import Timing, percentiles_us, probe_stages, time_cycles
 from volery.record.entries import Inputs
-from volery.record.header import software
 from volery.record.recorder import RecordedPilot
 from volery.record.shadow import give_orders
 
@@ -110,7 +109,7 @@ def result_of(timed: Run, provider: str | None) -> dict[str, Any]:
         "memory_mb": timed.memory_mb,
         "provider": provider,
         "machine": machine.describe(),
-        "software": software(),
+        "software": machine.software(),
     }
 
 

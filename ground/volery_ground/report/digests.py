@@ -62,10 +62,11 @@ def approach_of(scorer: Scorer, knowledge: Mapping[int, Decision]) -> Approach |
 def _link_table(links: Mapping[int, Array]) -> list[list[str]]:
     rows = []
     for drone_id, link in links.items():
-        _, heard, tracked, mean_s, oldest_s = link[link[:, 2] > 0].T
+        _, heard, tracked, mean_s, oldest_s = link[(link[:, 2] > 0) & (link[:, 1].cumsum() > 0)].T
         if len(heard):
             ages = (f"{1e3 * age_s:,.0f} ms" for age_s in (*np.percentile(mean_s, [50, 99]), oldest_s.max()))
-            worst = (heard / tracked).argmin()
+            shares = heard / tracked
+            worst = shares.argmax() + shares[shares.argmax() :].argmin()  # once the first packets have come
             rows.append((-oldest_s.max(), [str(drone_id), *ages, f"{heard[worst]:.0f} of {tracked[worst]:.0f}"]))
     name = "Drone" if len(rows) <= _MOST_LISTED else f"The worst {_MOST_LISTED} drones"
     heading = [name, "Mean age, median", "p99", "Oldest state", "Fewest heard"]

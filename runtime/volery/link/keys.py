@@ -58,6 +58,14 @@ class KeyFolder:
     def public(self, name: str) -> bytes:
         return self._load(self.folder / f"{name}.key")[0]
 
+    def certificate(self, name: str) -> bytes:
+        """Made anew from the key, so that nothing else in its file can travel with it."""
+        return b'curve\n    public-key = "%s"\n' % self.public(name)
+
+    def secret_certificate(self, name: str) -> bytes:
+        pair = self.pair(name)
+        return b'curve\n    public-key = "%s"\n    secret-key = "%s"\n' % (pair.public, pair.secret)
+
     def pair(self, name: str) -> KeyPair:
         return KeyPair(*self._load(self.folder / f"{name}.key_secret"))
 

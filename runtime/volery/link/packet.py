@@ -90,10 +90,10 @@ class PacketBuffer:
         self.bytes = np.asarray(self.records).view(np.uint8).data
         self.bytes[:_ENVELOPE_BYTES] = ENVELOPE
 
-    def fill(self, packets: bytes) -> Table[Packet]:
-        """Take whole packets, end to end."""
-        self.bytes[: len(packets)] = packets
-        return self.records[: len(packets) // PACKET_BYTES]
+    def fill(self, packets: list[bytes]) -> int:
+        """Take whole packets into the first records, and say how many."""
+        self.bytes[: len(packets) * PACKET_BYTES] = b"".join(packets)
+        return len(packets)
 
     def first_sealed(self) -> bytes:
         return seal(bytes(self.bytes[: PACKET_BYTES - _CHECKSUM.size]))

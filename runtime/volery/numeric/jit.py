@@ -1,10 +1,11 @@
 """The `kernel` decorator: Numba with no allocation, and a cache that notices edits to callees."""
 
 import hashlib
+import os
 import re
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -49,7 +50,23 @@ class UserFolder(_StampedBySource, caching.UserWideCacheLocator):
     """The user's cache folder."""
 
 
-_LOCATORS = ",".join(f"{__name__}.{kind.__name__}" for kind in (ChosenFolder, BesideSource, UserFolder))
+class Prebuilt(BesideSource):
+    """`__pycache__` in an image, which is only read."""
+
+    def ensure_cache_path(self) -> None:
+        return None
+
+
+_PREBUILT = os.environ.get("VOLERY_KERNELS") == "prebuilt"
+_LOCATORS = ",".join(
+    f"{__name__}.{kind.__name__}" for kind in ((Prebuilt,) if _PREBUILT else (ChosenFolder, BesideSource, UserFolder))
+)
+_dispatchers: list[Any] = []
+
+
+def compilations() -> int:
+    """How many kernels this process has compiled, for want of a cached copy."""
+    return sum(sum(dispatcher.stats.cache_misses.values()) for dispatcher in _dispatchers)
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -62,6 +79,9 @@ def _compile(function: Function, **options: Any) -> Function:
         dispatcher.enable_caching()
     finally:
         numba.config.CACHE_LOCATOR_CLASSES = theirs
+    if _PREBUILT:
+        dispatcher._cache.save_overload = lambda *compiled: None
+    _dispatchers.append(dispatcher)
     return cast(Function, dispatcher)
 
 
@@ -78,3 +98,13 @@ def inline_kernel(function: Function) -> Function:
 def simd_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered so that its loops vectorise. Its inputs must be finite."""
     return _compile(function, fastmath=True)
+
+
+def bound(function: Callable[..., Any], *fixed: Any, then: tuple[Any, ...] = ()) -> Callable[..., Any]:
+    """A kernel with its first arguments fixed, and its types too: the rest must be like those in `then`.
+
+    That skips Numba's search by type, which in a paced cycle costs more than most kernels do.
+    """
+    if not numba.config.DISABLE_JIT:
+        function = function.compile(tuple(map(numba.typeof, (*fixed, *then))))  # type: ignore[attr-defined]
+    return partial(function, *fixed)

@@ -75,7 +75,7 @@ def into_box(point: Vec, low: Vec, high: Vec) -> Vec:
 @inline_kernel
 def nearest_on_segment(point: Vec, start: Vec, end: Vec) -> Vec:
     span = end - start
-    return start + span * clamp(((point - start) @ span) / max(span @ span, TINY), 0.0, 1.0)
+    return start + span * clamp(((point - start) @ span) * (1.0 / max(span @ span, TINY)), 0.0, 1.0)
 
 
 @inline_kernel

@@ -9,6 +9,7 @@ from volery.autopilot.telemetry import Telemetry
 from volery.autopilot.vehicle import Vehicle, streams_for
 from volery.clocks import FleetClock
 from volery.link.packet import ENVELOPE
+from volery.machine import software
 from volery.onboard.messages import Answer, Beacon, Order, Phase, Request, Status, decode, encode
 from volery.onboard.neighbours import BEACON_PERIOD_S
 from volery.onboard.readiness import reasons_to_stay
@@ -24,9 +25,10 @@ Parcel = tuple[bytes, list[int] | None]  # and the places of the drones that it 
 
 
 class Companion:
-    def __init__(self, roster: Roster, pilot: Pilot, session: str) -> None:
+    def __init__(self, roster: Roster, pilot: Pilot, session: str, release: str = "") -> None:
         """`session` tells this process from any before it."""
         mission, member, self._session = roster.mission, roster.member(pilot.drone_id), session
+        self._runtime, self._release = "{volery}+{source:.6}".format(**software()), release
         firmware, raw = FIRMWARES[member.autopilot], member.navigation == "raw"
         assert mission.site.origin
         self._origin, limits = mission.site.origin, pilot.drone.limits
@@ -107,7 +109,14 @@ class Companion:
         found = [*reasons_to_stay(self.sortie, now_s, self._fingerprints), *self._clock_problems(now_s)]
         if (free := self.vitals.free_bytes) is not None and free < LEAST_FREE_BYTES:
             found.append(f"its disk has {free >> 20} MiB free, and needs {LEAST_FREE_BYTES >> 20}. Make room")
+        found += ["it is being updated. Wait for that"] * self.vitals.is_being_updated
         return found + ([self.vitals.log_problem] if self.vitals.log_problem else [])
+
+    def state(self, now_s: float) -> str:
+        """For whoever would stop this process. A drone whose autopilot falls silent keeps the state that it had."""
+        if self.sortie.airborne or Phase.WAITING < self.sortie.phase < Phase.LANDED:
+            return "busy"
+        return "idle" if self.vehicle.is_heard(now_s) else "unknown"
 
     def _refusal(self, order: Order, now_s: float) -> str | None:
         if order.session != self._session:
@@ -140,6 +149,8 @@ class Companion:
         status = Status(
             id=sortie.pilot.drone_id,
             session=self._session,
+            runtime=self._runtime,
+            release=self._release,
             asked_s=request.sent_s,
             monotonic_s=now_s,
             answer=self._answer(request.order, now_s) if request.order else None,

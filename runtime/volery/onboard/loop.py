@@ -9,6 +9,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import zmq
 
@@ -18,8 +19,10 @@ from volery.link.keys import GROUND, key_name
 from volery.link.sockets import Address, Link
 from volery.onboard.companion import Companion
 from volery.onboard.messages import MAX_MESSAGE_BYTES, Phase
+from volery.onboard.pulse import Pulse
 from volery.onboard.roster import Member, Roster
 from volery.pacing import Pacer
+from volery.policy.session import usual_provider
 from volery.record.entries import Traffic
 from volery.record.recorder import RecordedPilot
 from volery.record.spool import Spool
@@ -57,9 +60,15 @@ class Loop:
         member, keys, self._logs = roster.member(drone_id), roster.keys, roster.logs
         own, ground = keys.pair(key_name(drone_id)), keys.public(GROUND)
         self._spool = stack.enter_context(contextlib.closing(Spool(roster.logs, roster.file.log_limit_mb)))
-        self._pilot = RecordedPilot(roster.mission, drone_id, roster.bundle.on(member.provider), logs=self._spool)
+        self._pilot = RecordedPilot(
+            roster.mission, drone_id, roster.bundle.on(member.provider or usual_provider()), logs=self._spool
+        )
         self._pilot.deferred, self._traffic, self._airborne_s = True, list[Traffic](), math.inf
-        self.companion = Companion(roster, self._pilot, secrets.token_hex(8))
+        release, folder = os.environ.get("VOLERY_RELEASE", ""), os.environ.get("VOLERY_RUN")
+        self._pulse = (
+            stack.enter_context(contextlib.closing(Pulse(Path(folder), release or "none"))) if folder else None
+        )
+        self.companion = Companion(roster, self._pilot, secrets.token_hex(8), release)
         self._keys = [keys.public(key_name(each)) for each in roster.members]
         self._places, self._rate_hz = (
             {key: place for place, key in enumerate(self._keys)},
@@ -149,6 +158,9 @@ class Loop:
                 on_phase(phase, sortie.remark)
             if phase is Phase.WAITING and time.monotonic() > disk_s:
                 vitals.free_bytes, disk_s = shutil.disk_usage(self._logs).free, time.monotonic() + _DISK_EVERY_S
+            if self._pulse:
+                self._pulse.beat(self.companion.state(time.monotonic()))
+                vitals.is_being_updated = self._pulse.is_being_updated
             self._answer_ground()  # even when there is no time to spare
             pacer.wait(self._idle)
             vitals.missed_deadlines = pacer.missed

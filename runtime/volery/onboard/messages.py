@@ -66,6 +66,8 @@ class Answer(Message):
 class Status(Message):
     id: int
     session: str
+    runtime: str  # its version, and a hash of its source
+    release: str  # what `volery fleet deploy` called it, if that put it there
     asked_s: float  # the request's `sent_s`
     monotonic_s: float
     beacon: Beacon

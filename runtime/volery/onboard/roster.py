@@ -1,5 +1,6 @@
 """The fleet file: which drones fly a mission, where they are on the network, and how each reaches its autopilot."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -30,10 +31,16 @@ def _connection(text: str) -> str:
 
 def _address(text: str) -> str:
     host, colon, port = text.strip().partition(":")
-    plain = host and all(letter.isalnum() or letter in ".-_" for letter in host) and host.isascii()
+    plain = host[:1].isalnum() and all(letter.isalnum() or letter in ".-_" for letter in host) and host.isascii()
     if not plain or (colon and not (port.isascii() and port.isdigit() and 0 < int(port) < 65535)):
         raise ValueError(f"expected HOST or HOST:PORT, such as 10.0.0.11:{DEFAULT_PORT}, not {text!r}.")
     return f"{host.lower()}:{int(port or DEFAULT_PORT)}"
+
+
+def _login(text: str) -> str:
+    if not re.fullmatch(r"(\w[\w.-]*@)?\w[\w.-]*(:\d{1,5})?", text.strip(), re.ASCII):
+        raise ValueError(f"expected [USER@]HOST[:PORT], such as pilot@10.0.0.11, not {text!r}.")
+    return text.strip()
 
 
 class Member(Section):
@@ -43,6 +50,8 @@ class Member(Section):
     """Where the others reach it, as HOST or HOST:PORT. Peers use the port (7400), and the ground station the next."""
     listen: str | None = None
     """The address or interface that it listens on. By default its `address`, or every one if that is a name."""
+    ssh: Annotated[str, AfterValidator(_login)] | None = None
+    """Where `volery fleet deploy` logs in, as [USER@]HOST[:PORT]. By default, the host of `address`."""
     autopilot: Annotated[Name, AnyCase] = "px4"
     """`px4` or `ardupilot`."""
     connection: Annotated[str, AfterValidator(_connection)] = "serial:/dev/ttyTHS1:921600"
@@ -53,8 +62,9 @@ class Member(Section):
     """Fly on the autopilot's estimate, or fuse its IMU, GPS and barometer."""
     position_sigma: float | None = Field(default=None, gt=0, le=100)
     """The estimate's error on each axis, where there is no GPS to state it, as with motion capture."""
-    provider: Annotated[str, AnyCase] = "cpu"
-    """Where ONNX Runtime runs the networks, such as `cuda` or `tensorrt`. It must be active."""
+    provider: Annotated[str | None, AnyCase] = None
+    """Where ONNX Runtime runs the networks, such as `cuda`. It must be active. By default the image's, or
+    `cpu`."""
     core: int | None = Field(default=None, ge=0, le=4095)
     """The processor core to pin the loop to."""
     priority: int | None = Field(default=None, ge=1, le=99)
@@ -81,6 +91,10 @@ class FleetFile(Section):
     """A folder from `volery export`. By default, the shipped bundle."""
     keys: Path = Path("keys")
     """The folder of keys."""
+    image: Path = Path("image.tar.gz")
+    """What `volery fleet build` made."""
+    ssh_config: Path | None = None
+    """An OpenSSH configuration to use in place of your own."""
     logs: Path = Path("logs")
     """The folder for flight logs, on each drone."""
     log_limit_mb: int = Field(default=DEFAULT_LIMIT_MB, ge=LEAST_LIMIT_MB, le=10**7)
@@ -123,7 +137,8 @@ class Roster:
             raise self._document.error(problems)
         self.members = {member.id: member for member in sorted(self.file.drones, key=lambda member: member.id)}
         self.keys, self.mission_file = KeyFolder(self._folder / self.file.keys), self._folder / self.file.mission
-        self.logs = self._folder / self.file.logs
+        self.logs, self.image = self._folder / self.file.logs, self._folder / self.file.image
+        self.ssh_config = self._folder / self.file.ssh_config if self.file.ssh_config else None
 
     @cached_property
     def mission(self) -> "Mission":

@@ -16,6 +16,7 @@ class Vitals:
         self._ages, self._cycles_s = np.zeros(len(_AGE_EDGES_S), np.int64), deque[float](maxlen=_TIMED_CYCLES)
         self.missed_deadlines = self.sent_bytes = 0
         self.free_bytes: int | None = None
+        self.is_being_updated = False
         self.log_problem: str | None = None
 
     def note_cycle(self, seconds: float) -> None:

@@ -7,16 +7,17 @@ well; the IMU is shaken, or the manoeuvre is hard; and GPS suffers interference.
 import math
 from typing import Annotated, NamedTuple
 
-from volery.numeric.jit import kernel, simd_kernel
+from volery.numeric.jit import inline_kernel, kernel, simd_kernel
 from volery.numeric.records import Array, Record, Triple
 from volery.numeric.vec_type import Vec
-from volery.numeric.vectors import TINY, cross, norm, put, unit, vec
+from volery.numeric.vectors import cross, put, unit, vec
 from volery.perception.imm import MODELS, STATES, Bank, mean_of
 
 POSITION, VELOCITY, TILT, ACCEL_BIAS, GYRO_BIAS, GPS_BIAS, BARO_BIAS = 0, 3, 6, 9, 12, 15, 18
 NOMINAL, SHAKEN, JAMMED = range(MODELS)
 GRAVITY = 9.80665
 GPS_BIAS_TIME_S = 60.0
+_SMALL_TURN = 0.04
 
 # Noise densities, for each model, per root second.
 _ACCEL_NOISE, _GYRO_NOISE = (0.03, 0.3, 0.03), (0.001, 0.005, 0.001)
@@ -54,22 +55,33 @@ def set_axes(attitude: Array, axes: Axes) -> None:
     put(attitude[2], axes.up)
 
 
-@kernel
+@inline_kernel
 def to_site(axes: Axes, body: Vec) -> Vec:
     return axes.forward * body.x + axes.left * body.y + axes.up * body.z
 
 
-@kernel
-def _turned(value: Vec, rotation: Vec) -> Vec:
-    angle = norm(rotation)
-    axis = rotation * (1.0 / max(angle, TINY))
-    return value + cross(axis, value) * math.sin(angle) + cross(axis, cross(axis, value)) * (1.0 - math.cos(angle))
+@inline_kernel
+def turned(axes: Axes, rotation: Vec) -> Axes:
+    """By a rotation vector of the site frame (Rodrigues). For one IMU step, the series is exact to rounding."""
+    square = rotation @ rotation
+    if square < _SMALL_TURN**2:
+        across = 1.0 - square * (1.0 / 6.0 - square * (1.0 / 120.0 - square * (1.0 / 5040.0)))
+        inward = 0.5 - square * (1.0 / 24.0 - square * (1.0 / 720.0 - square * (1.0 / 40320.0)))
+    else:
+        across, inward = math.sin(math.sqrt(square)) / math.sqrt(square), (1.0 - math.cos(math.sqrt(square))) / square
+    forward, left, up = cross(rotation, axes.forward), cross(rotation, axes.left), cross(rotation, axes.up)
+    return Axes(
+        axes.forward + forward * across + cross(rotation, forward) * inward,
+        axes.left + left * across + cross(rotation, left) * inward,
+        axes.up + up * across + cross(rotation, up) * inward,
+    )
 
 
 @kernel
 def rotated(axes: Axes, rotation: Vec) -> Axes:
-    """Turned by a rotation vector of the site frame, and squared up again."""
-    forward, up = _turned(axes.forward, rotation), unit(_turned(axes.up, rotation))
+    """Turned, and squared up again."""
+    forward, _, up = turned(axes, rotation)
+    up = unit(up)
     left = unit(cross(up, forward))
     return Axes(cross(left, up), left, up)
 
@@ -88,28 +100,41 @@ def fold_tilt(state: Inertial) -> None:
         put(state.bank.means[model, TILT:], vec(state.bank.means[model, TILT:]) - tilt)
 
 
+@inline_kernel
+def _part(covariance: Array, first: int, column: int) -> Vec:
+    return Vec(covariance[first, column], covariance[first + 1, column], covariance[first + 2, column])
+
+
+@inline_kernel
+def _add_to_part(covariance: Array, first: int, column: int, change: Vec) -> None:
+    covariance[first, column] += change.x
+    covariance[first + 1, column] += change.y
+    covariance[first + 2, column] += change.z
+
+
 @simd_kernel
-def _transition(covariance: Array, axes: Axes, force: Vec, step_s: float, inertial: bool, decay: float) -> None:
+def _transition(bank: Bank, model: int, axes: Axes, force: Vec, step_s: float, inertial: bool, decay: float) -> None:
     """Multiply from the left by the transition's Jacobian, which is mostly the identity."""
-    for column in range(STATES):
-        for axis in range(3):
+    covariance = bank.covariances[model]  # taken here, so that the compiler knows its shape
+    for axis in range(3):
+        for column in range(STATES):
             covariance[POSITION + axis, column] += covariance[VELOCITY + axis, column] * step_s
             covariance[GPS_BIAS + axis, column] *= decay
-        if inertial:
-            entries = covariance[:, column]
-            pushed = cross(vec(entries[TILT:]), force) - to_site(axes, vec(entries[ACCEL_BIAS:]))
-            put(entries[VELOCITY:], vec(entries[VELOCITY:]) + pushed * step_s)
-            put(entries[TILT:], vec(entries[TILT:]) - to_site(axes, vec(entries[GYRO_BIAS:])) * step_s)
+    for column in range(STATES if inertial else 0):
+        tilt = _part(covariance, TILT, column)
+        pushed = cross(tilt, force) - to_site(axes, _part(covariance, ACCEL_BIAS, column))
+        _add_to_part(covariance, VELOCITY, column, pushed * step_s)
+        _add_to_part(covariance, TILT, column, to_site(axes, _part(covariance, GYRO_BIAS, column)) * -step_s)
 
 
 @kernel
 def _spread(state: Inertial, model: int, axes: Axes, force: Vec, step_s: float, inertial: bool) -> None:
     covariance, decay = state.bank.covariances[model], math.exp(-step_s / GPS_BIAS_TIME_S)
-    _transition(covariance, axes, force, step_s, inertial, decay)
+    _transition(state.bank, model, axes, force, step_s, inertial, decay)
     for row in range(STATES):
         for column in range(row):
             covariance[row, column], covariance[column, row] = covariance[column, row], covariance[row, column]
-    _transition(covariance, axes, force, step_s, inertial, decay)
+    _transition(state.bank, model, axes, force, step_s, inertial, decay)
     accel = _ACCEL_NOISE[model] if inertial else _BLIND_ACCEL_NOISE[model]
     gyro = _GYRO_NOISE[model] if inertial else 0.3
     for axis in range(3):

@@ -5,12 +5,13 @@ still in the queue carry its estimate up to now.
 """
 
 import math
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 
 from volery.limits import SIGMAS
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Record, Table, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, clamp, norm, put, vec
@@ -26,10 +27,10 @@ from volery.perception.inertial import (
     axes_of,
     mean_vector,
     propagate,
-    rotated,
     to_site,
+    turned,
 )
-from volery.samples import Barometer, Gps, Heading, Imu, RawSample, VisionFix
+from volery.samples import Barometer, Gps, Heading, Imu, RawSample, VisionFix, triple
 
 LATENCY_S = 0.3
 QUEUE, _KEPT_FOR_AIDS = 4096, 256  # samples within LATENCY_S; an IMU cannot crowd out the rest
@@ -47,9 +48,9 @@ class Queue(Record):
 
 
 @kernel
-def _enqueue(queues: Table[Queue], kind: int, row: Array, now_s: float) -> bool:
+def _enqueue(queues: Table[Queue], kind: int, row: tuple[float, ...], now_s: float) -> bool:
     """Take a row laid out like a `Reading`, if it is sane and neither too late nor repeated."""
-    queue, time_s, first, second = queues[0], row[0], vec(row[1:]), vec(row[4:])
+    queue, time_s, first, second = queues[0], row[0], Vec(row[1], row[2], row[3]), Vec(row[4], row[5], row[6])
     if kind == IMU:
         sane = norm(first) < _MOST_FORCE and norm(second) < _MOST_RATE
     else:
@@ -120,7 +121,7 @@ def _run_filter(queue: Queue, until_s: float) -> None:
 
 
 @kernel
-def _solve(queues: Table[Queue], now_s: float, fix: Array) -> bool:
+def _solve(queues: Table[Queue], fix: Array, now_s: float) -> bool:
     """Write time, sigma, position and velocity. Return whether there is a solution."""
     queue = queues[0]
     _run_filter(queue, now_s - LATENCY_S)
@@ -133,10 +134,10 @@ def _solve(queues: Table[Queue], now_s: float, fix: Array) -> bool:
         step_s = reading.time_s - time_s
         if reading.kind == IMU and 0.0 < step_s <= _IMU_GAP_S:
             half_turn = to_site(axes, vec(reading.second) - gyro_bias) * (0.5 * step_s)
-            axes = rotated(axes, half_turn)
+            axes = turned(axes, half_turn)
             acceleration = to_site(axes, vec(reading.first) - accel_bias) - Vec(0.0, 0.0, GRAVITY)
             position += (velocity + acceleration * (0.5 * step_s)) * step_s
-            axes, velocity, time_s = rotated(axes, half_turn), velocity + acceleration * step_s, reading.time_s
+            axes, velocity, time_s = turned(axes, half_turn), velocity + acceleration * step_s, reading.time_s
     sigma_m, ahead_s = 0.0, max(now_s - state.time_s, 0.0)
     for axis in range(3):
         drift_m = math.sqrt(variance_of(bank, VELOCITY + axis)) * ahead_s
@@ -151,21 +152,23 @@ def _solve(queues: Table[Queue], now_s: float, fix: Array) -> bool:
 
 class Navigator:
     def __init__(self) -> None:
-        self._queues, self._row = many(Queue, 1), np.zeros(9)
-        self.aided = self._queues[0].aided
+        queues, self.fix = many(Queue, 1), np.zeros(8)
+        self.aided = queues[0].aided
         self.aided.inertial.time_s = self.aided.imu_s = self.aided.vision_s = -math.inf
         self.aided.imu_step_s = _IMU_GAP_S
         self.aided.inertial.attitude[:] = np.eye(3)
-        self.fix = np.zeros(8)
+        self._enqueue = bound(_enqueue, queues, then=(IMU, (0.0,) * 9, 0.0))
+        self.solve: Callable[[float], bool] = bound(_solve, queues, self.fix, then=(0.0,))
+        """Whether there is a solution at this time. `fix` then holds its time, sigma, position and velocity."""
 
     def add(self, sample: RawSample, now_s: float) -> None:
         """Raises ValueError or TypeError for a sample that cannot be used."""
         if isinstance(sample, Imu):
-            kind, values = IMU, (*sample.specific_force, *sample.angular_rate, 0.0, 0.0)
+            kind, values = IMU, (*triple(sample.specific_force), *triple(sample.angular_rate), 0.0, 0.0)
         elif isinstance(sample, Gps):
             kind, values = (
                 aiding.GPS,
-                (*sample.position, *sample.velocity, sample.position_sigma, sample.velocity_sigma),
+                (*triple(sample.position), *triple(sample.velocity), sample.position_sigma, sample.velocity_sigma),
             )
         elif isinstance(sample, Heading | Barometer):
             kind, value = (
@@ -178,11 +181,6 @@ class Navigator:
                 if isinstance(sample, VisionFix)
                 else (aiding.VISION_VELOCITY, sample.velocity)
             )
-            values = (*vector, 0.0, 0.0, 0.0, sample.sigma, 1.0)
-        self._row[:] = (sample.time_s, *values)
-        if not _enqueue(self._queues, kind, self._row, now_s):
+            values = (*triple(vector), 0.0, 0.0, 0.0, sample.sigma, 1.0)
+        if not self._enqueue(kind, (sample.time_s, *values), now_s):
             raise ValueError
-
-    def solve(self, now_s: float) -> bool:
-        """Whether there is a solution. `fix` then holds its time, sigma, position and velocity."""
-        return _solve(self._queues, now_s, self.fix)

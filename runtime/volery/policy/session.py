@@ -1,6 +1,7 @@
 """The networks in ONNX Runtime, each bound once to buffers that never move."""
 
 import math
+import os
 from collections.abc import Callable
 
 import numpy as np
@@ -17,6 +18,11 @@ def providers() -> dict[str, str]:
     """Those that this build of ONNX Runtime has, by short name. Azure's is left out: it computes nothing itself."""
     names = [name for name in onnxruntime.get_available_providers() if not name.startswith("Azure")]
     return {name.removesuffix("ExecutionProvider").lower(): name for name in names}
+
+
+def usual_provider() -> str:
+    """An image for a GPU names its own."""
+    return os.environ.get("VOLERY_PROVIDER", "cpu").lower()
 
 
 def open_session(model: bytes, provider: str = "cpu") -> onnxruntime.InferenceSession:

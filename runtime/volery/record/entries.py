@@ -9,7 +9,7 @@ from volery.failsafe import Action, Cause
 from volery.numeric.records import Array, Record, Table, Triple, dtype_of
 
 FORMAT_VERSION = 1
-METADATA, MISSION_FILE, BUNDLE_FOLDER = "volery", "mission.json", "bundle/"
+METADATA, BUNDLE_FOLDER = "volery", "bundle/"
 INPUTS, DECISION = "/inputs", "/decision"
 SHOWN_PEERS, SHOWN_INTRUDERS = 8, 4
 

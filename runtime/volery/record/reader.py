@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from zstandard import ZstdError
 
 from volery.errors import InputError
+from volery.mission.portable import MAP_PREFIX, MISSION_FILE
 from volery.mission.schema import Mission
 from volery.policy.bundle import Bundle
 from volery.record.entries import (
@@ -25,7 +26,6 @@ from volery.record.entries import (
     FORMAT_VERSION,
     INPUTS,
     METADATA,
-    MISSION_FILE,
     Decision,
     Inputs,
 )
@@ -79,7 +79,7 @@ class Log:
     def mission(self) -> Mission:
         folder = Path(self._scratch.enter_context(tempfile.TemporaryDirectory()))
         for name, data in self._attachments.items():
-            if name.startswith("map-"):
+            if name.startswith(MAP_PREFIX):
                 (folder / Path(name).name).write_bytes(data)
         try:
             return Mission.model_validate_json(self._attachments[MISSION_FILE], context=folder)

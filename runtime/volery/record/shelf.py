@@ -7,6 +7,10 @@ DEFAULT_LIMIT_MB, LEAST_LIMIT_MB = 2000, 4
 _NAME = re.compile(r"drone-(\d+)-(\d+)\.(mcap|tlog)")
 
 
+def is_log(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
 def logs_in(folder: Path, drone_id: int | None = None) -> list[Path]:
     """The oldest first. Other files are not ours, and are never touched."""
     named = [(found, path) for path in folder.glob("drone-*") if (found := _NAME.fullmatch(path.name))]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, many
 from volery.numeric.vectors import put, vec
 from volery.perception.tracks import AGILE, velocity_of
@@ -77,14 +77,13 @@ class Camera:
 
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, drone, snapshots = pilot, pilot.drone, many(Snapshot, 1)
-        self._inputs = drone.memory, drone.peers, drone.order, pilot.barrier.guards, snapshots
+        self._take = bound(_take, drone.memory, drone.peers, drone.order, pilot.barrier.guards, snapshots, then=(0, 0))
         self._snapshots = np.asarray(snapshots).view(np.uint8)
-        self.take()  # so that its kernel is loaded before the flight
 
     def take(self) -> bytes:
         """Of one `Snapshot`."""
         failsafe = self._pilot.failsafe
-        _take(*self._inputs, int(failsafe.action), int(failsafe.causes))
+        self._take(failsafe.action, failsafe.bits)
         return self._snapshots.tobytes()
 
     def decision(self) -> Decision:

@@ -4,7 +4,7 @@ import numpy as np
 
 from volery.failsafe import Cause
 from volery.map.field import SiteField
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, column, many, viewed_as
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import all_finite, at_most, clamp, put, vec
@@ -64,15 +64,19 @@ class ActorStage:
         column(self.graph.seats, "source")[FIRST_PEER:] = EMPTY
         if network:
             glimpses = viewed_as(Glimpse, network.inputs)
-            self._sight = drone.memory, drone.peers, drone.order, drone.site, graphs, glimpses, route_observation
-            self._decision = drone.memory, graphs, viewed_as(Decision, network.outputs), network.outputs
+            sight = drone.memory, drone.peers, drone.order, drone.site, graphs, glimpses, route_observation
+            decision = drone.memory, graphs, viewed_as(Decision, network.outputs), network.outputs
+            self._look, self._counsel = (
+                bound(_look, *sight, then=(drone.path,)),
+                bound(_counsel, *decision, then=(True,)),
+            )
 
     def run(self, classical: bool) -> int:
         if not self.network:
             return 0
-        _look(*self._sight, self._drone.path)
+        self._look(self._drone.path)
         try:
             self.network.run()
         except Exception:  # whatever a network does, the drone flies on
             self.network.outputs[:] = np.nan
-        return 0 if _counsel(*self._decision, not classical) else _POLICY_FAULT
+        return 0 if self._counsel(not classical) else _POLICY_FAULT

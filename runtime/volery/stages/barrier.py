@@ -5,13 +5,14 @@ stopping segment and a plane, so braking, which never lengthens the segment, is 
 """
 
 import math
+from collections.abc import Callable
 from typing import Annotated
 
 from volery.failsafe import Action, Cause
 from volery.limits import Limits, speed_share, within_speed_limit
 from volery.link.packet import GENTLE
 from volery.map.field import SiteField
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.qp import INFEASIBLE, UNCONSTRAINED, Row, nearest_feasible
 from volery.numeric.records import Array, Record, Table, Triple, many
 from volery.numeric.vec_type import Vec
@@ -280,10 +281,9 @@ class BarrierStage:
         self.guards = guards = many(Guard, 1)
         self._drone, self.guard = drone, guards[0]
         self.guard.anchor, self.guard.binding = drone.body.position, UNCONSTRAINED
-        self._inputs = drone.memory, drone.peers, drone.order, drone.site, guards
-
-    def run(self, action: int) -> int:
-        return _guard(*self._inputs, action)
+        inputs = drone.memory, drone.peers, drone.order, drone.site, guards
+        self.run: Callable[[int], int] = bound(_guard, *inputs, then=(0,))
+        """Takes the failsafe's action, and returns the causes found."""
 
     @property
     def binding(self) -> str | None:

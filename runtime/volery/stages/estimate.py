@@ -5,16 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, get_args
 
-import numpy as np
-
 from volery.failsafe import Cause
 from volery.limits import SIGMAS, stopping_offset
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, norm, put, vec
 from volery.perception.navigator import Navigator
-from volery.samples import Odometry, RawSample, Sample, VehicleStatus
+from volery.samples import Odometry, RawSample, Sample, VehicleStatus, triple
 from volery.stages.state import NEVER, Drone, Memory
 
 STALE_AFTER_S = 0.5
@@ -71,10 +69,9 @@ def _predict(memory: Memory, now_s: float) -> int:
 
 
 @kernel
-def _correct(memory: Memory, fix: Array) -> bool:
-    """Take a row of time, sigma, position and velocity, if it is sane and the newest."""
+def _correct(memory: Memory, time_s: float, sigma_m: float, position: Vec, velocity: Vec) -> bool:
+    """Take a fix, if it is sane and the newest."""
     limits, body = memory[0].limits, memory[0].body
-    time_s, sigma_m, position, velocity = fix[0], fix[1], vec(fix[2:]), vec(fix[5:])
     age_s = body.time_s - time_s
     timely = time_s > body.fix_time_s and -limits.cycle_s - limits.clock_error_s <= age_s <= STALE_AFTER_S
     if not (
@@ -99,8 +96,16 @@ def _correct(memory: Memory, fix: Array) -> bool:
 
 
 @kernel
-def _project(memory: Memory) -> int:
+def _take_fix(memory: Memory, time_s: float, sigma_m: float, motion: tuple[float, ...]) -> bool:
+    return _correct(memory, time_s, sigma_m, Vec(motion[0], motion[1], motion[2]), Vec(motion[3], motion[4], motion[5]))
+
+
+@kernel
+def _project(memory: Memory, fix: Array, fused: bool) -> int:
+    """`fix` is the navigator's."""
     limits, body = memory[0].limits, memory[0].body
+    if fused and fix[1] < _MOST_FUSED_SEPARATIONS * limits.separation_m:
+        _correct(memory, fix[0], fix[1], vec(fix[2:]), vec(fix[5:]))
     lead = vec(body.position) + vec(body.velocity) * limits.lag_s
     lead_velocity = vec(body.velocity) + vec(body.acceleration) * limits.lag_s
     put(body.lead, lead)
@@ -115,10 +120,10 @@ class EstimateStage:
 
     def __init__(self, drone: Drone, others: Mapping[type, Taker]) -> None:
         """`others` says who takes each kind of sample that is for a later stage."""
-        self._memory, self._min_battery = drone.memory, drone.mission.safety.min_battery
-        self._most_sigma_m = _MOST_FUSED_SEPARATIONS * drone.mission.safety.separation
-        self._body = drone.body
-        self._fix, self.navigator = np.zeros(8), Navigator()
+        self._body, self._min_battery, self.navigator = drone.body, drone.mission.safety.min_battery, Navigator()
+        self._predict = bound(_predict, drone.memory, then=(0.0,))
+        self._take_fix = bound(_take_fix, drone.memory, then=(0.0, 0.0, (0.0,) * 6))
+        self._project = bound(_project, drone.memory, self.navigator.fix, then=(False,))
         self._status_causes, self._status_time_s, self._odometry_s, self._has_raw = 0, NEVER, NEVER, False
         self._takers: dict[type, Taker] = {
             Odometry: self._take_odometry,
@@ -126,19 +131,18 @@ class EstimateStage:
             **dict.fromkeys(get_args(RawSample), self._take_raw),
             **others,
         }
+        self._standing = False, False
         self._dropped: Counter[str] = Counter()
 
     def run(self, now_s: float, samples: Iterable[Sample]) -> int:
-        causes = _predict(self._memory, now_s)
+        causes = self._predict(now_s)
         for sample in samples:
             try:
                 (self._takers.get(type(sample)) or self._taker_of_subclass(sample))(sample, now_s)
             except (TypeError, ValueError, OverflowError):
                 self._dropped["bad_sample"] += 1
-        fused = self._has_raw and self.navigator.solve(now_s) and self.navigator.fix[1] < self._most_sigma_m
-        if fused and not 0 <= now_s - self._odometry_s <= STALE_AFTER_S:
-            _correct(self._memory, self.navigator.fix)
-        return causes | self._status_causes | _project(self._memory)
+        fused = self._has_raw and self.navigator.solve(now_s) and not 0 <= now_s - self._odometry_s <= STALE_AFTER_S
+        return causes | self._status_causes | self._project(fused)
 
     def _taker_of_subclass(self, sample: object) -> Taker:
         for kind, taker in self._takers.items():
@@ -151,10 +155,8 @@ class EstimateStage:
         self.navigator.add(sample, now_s)
 
     def _take_odometry(self, sample: Odometry, now_s: float) -> None:
-        fix = self._fix
-        fix[0], fix[1] = sample.time_s, sample.position_sigma
-        fix[2:5], fix[5:] = sample.position, sample.velocity
-        if len(sample.position) != 3 or len(sample.velocity) != 3 or not _correct(self._memory, fix):
+        motion = (*triple(sample.position), *triple(sample.velocity))
+        if not self._take_fix(sample.time_s, sample.position_sigma, motion):
             raise ValueError
         self._odometry_s = now_s
 
@@ -164,7 +166,8 @@ class EstimateStage:
         self._status_time_s = sample.time_s
         released = not (sample.in_control and sample.airborne)
         self._status_causes = _NOT_IN_CONTROL if released else 0
-        self._body.released, self._body.grounded = released, not sample.airborne
+        if (released, not sample.airborne) != self._standing:  # a record's fields are slow to set from Python
+            self._body.released, self._body.grounded = self._standing = released, not sample.airborne
         if sample.battery is not None and not 0.0 <= sample.battery <= 1.0:
             raise ValueError
         if sample.battery is not None and sample.battery <= self._min_battery:

@@ -10,7 +10,7 @@ from typing import Annotated
 from volery.limits import PLAN_STEPS, Limits, within_speed_limit
 from volery.map.field import SiteField
 from volery.numeric.dice import in_ball, uniform
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Record, Table, column, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, cross, norm, put, unit, vec
@@ -215,7 +215,7 @@ class GameStage:
         self.utilities[0], self.utilities[1] = open_utility(), tight_utility()
         for name, factor in drone.mission.policy.weights:
             column(self.utilities, name)[:] *= factor
-        self._inputs = drone.memory, drone.peers, drone.order, drone.site, game
+        self._play = bound(_play, drone.memory, drone.peers, drone.order, drone.site, game, then=(drone.path,))
 
     def run(self) -> None:
-        _play(*self._inputs, self._drone.path)
+        self._play(self._drone.path)

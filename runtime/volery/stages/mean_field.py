@@ -1,10 +1,11 @@
 """Mean field: the neighbours as the route policy sees them, and the swarm as clusters and a density flow."""
 
 import math
+from collections.abc import Callable
 
 from volery.limits import PLAN_STEPS, Limits
 from volery.link.packet import ARRIVED, UNCOOPERATIVE
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, put, vec
@@ -101,7 +102,5 @@ def _mean_field(memory: Memory, peers: Table[Peer], order: Array, clouds: Table[
 
 class MeanFieldStage:
     def __init__(self, drone: Drone) -> None:
-        self._inputs = (drone.memory, drone.peers, drone.order, many(Cloud, 1), drone.mission.policy.share_hidden)
-
-    def run(self) -> None:
-        _mean_field(*self._inputs)
+        inputs = drone.memory, drone.peers, drone.order, many(Cloud, 1), drone.mission.policy.share_hidden
+        self.run: Callable[[], None] = bound(_mean_field, *inputs)

@@ -23,7 +23,7 @@ from volery.link.packet import (
     WireState,
     is_intact,
 )
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, column
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import norm, put, vec
@@ -130,10 +130,11 @@ def _take_claim(limits: Limits, peer: Peer, packet: Packet) -> None:
 
 @kernel
 def _read_packets(
-    memory: Memory, peers: Table[Peer], order: Array, packets: Table[Packet], now_s: float, verdicts: Array
-) -> None:
-    limits, contact = memory[0].limits, memory[0].contact
-    for index in range(len(packets)):
+    memory: Memory, peers: Table[Peer], order: Array, packets: Table[Packet], verdicts: Array, count: int, last: bool
+) -> int:
+    """After the `last` batch of a cycle, the peers are reviewed. Returns the causes found."""
+    limits, contact, now_s = memory[0].limits, memory[0].contact, memory[0].body.time_s
+    for index in range(count):
         packet = packets[index]
         verdict = _judge(limits, contact, peers, packet, now_s)
         verdicts[verdict] += 1
@@ -141,14 +142,16 @@ def _read_packets(
             _take_states(limits, contact, peers, order, packet, now_s)
             _take_receipts(limits, contact, peers, packet, now_s)
             _take_claim(limits, peers[packet.states[0].drone], packet)
+    return review_peers(memory, peers, order) if last else 0
 
 
 class PeersStage:
     def __init__(self, drone: Drone) -> None:
         self._drone, self._buffer = drone, PacketBuffer(_BATCH)
         self._begun = False
-        self._table = drone.memory, drone.peers, drone.order
         self._verdicts, self._malformed = np.zeros(len(VERDICTS), np.int64), 0
+        tables = drone.memory, drone.peers, drone.order, self._buffer.records, self._verdicts
+        self._read = bound(_read_packets, *tables, then=(0, True))
 
     def _begin(self, now_s: float) -> None:
         """Until it is heard, each peer is at its start, under the first promise that the mission implies."""
@@ -182,10 +185,11 @@ class PeersStage:
             except (TypeError, BufferError):
                 pass
             self._malformed += 1
-        for first in range(0, len(intact), _BATCH):
-            batch = self._buffer.fill(b"".join(intact[first : first + _BATCH]))
-            _read_packets(*self._table, batch, now_s, self._verdicts)
-        return review_peers(*self._table)
+        first = 0
+        while len(intact) - first > _BATCH:
+            self._read(self._buffer.fill(intact[first : first + _BATCH]), False)
+            first += _BATCH
+        return self._read(self._buffer.fill(intact[first:]) if intact else 0, True)
 
     @property
     def accepted(self) -> int:

@@ -10,7 +10,7 @@ from volery.failsafe import Action, Cause
 from volery.limits import PLAN_STEPS, Limits, map_margin_m
 from volery.map.atlas import PathSearch
 from volery.map.field import SiteField, bounds_slack, slack
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, column
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import clamp, norm, put, vec
@@ -35,7 +35,7 @@ def _obstacle_moves(limits: Limits, site: SiteField, point: Vec) -> float:
 
 
 @kernel
-def _survey(memory: Memory, site: SiteField, path: Table[Node], points: Array, watchful: bool) -> int:
+def _survey(memory: Memory, site: SiteField, watchful: bool, path: Table[Node], points: Array) -> int:
     limits, body, course, view = memory[0].limits, memory[0].body, memory[0].course, memory[0].sight
     events = follow(limits, site, body, course, path)
     if watchful and is_blocked(limits, site, body, course, path):
@@ -61,7 +61,9 @@ def _survey(memory: Memory, site: SiteField, path: Table[Node], points: Array, w
 class PriorStage:
     def __init__(self, drone: Drone) -> None:
         self._drone = drone
-        self._inputs = drone.memory, drone.site
+        self._survey = bound(
+            _survey, drone.memory, drone.site, bool(drone.local_map), then=(drone.path, np.empty((0, 3)))
+        )
         stops = drone.fleet.itineraries[drone.place]
         self._legs: deque[Array] = deque()
         for start, goal in zip(stops, stops[1:], strict=False):
@@ -134,7 +136,7 @@ class PriorStage:
             self._no_path = self._drone.course.no_path = corners is None
             if corners is not None:
                 self._set_path(corners, detour=self._detour)
-        events = _survey(*self._inputs, self._drone.path, self._points, self._drone.local_map is not None)
+        events = self._survey(self._drone.path, self._points)
         return self._react(events) if events else 0
 
     def _has_rested(self, plan_steps: float) -> bool:

@@ -22,7 +22,7 @@ from volery.link.packet import (
     PacketBuffer,
     WireState,
 )
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, put, vec
@@ -146,7 +146,7 @@ def _write(memory: Memory, peers: Table[Peer], order: Array, packets: Table[Pack
 class PublishStage:
     def __init__(self, drone: Drone) -> None:
         self._buffer = PacketBuffer(1)
-        self._inputs = drone.memory, drone.peers, drone.order, self._buffer.records
+        self._write = bound(_write, drone.memory, drone.peers, drone.order, self._buffer.records, then=(0,))
         self._period_s, self._early_s = float(drone.limits.period_s), 0.25 * float(drone.limits.cycle_s)
         self._due_s = -math.inf
 
@@ -155,5 +155,5 @@ class PublishStage:
             return None
         on_schedule = abs(now_s - self._due_s) < 0.4 * self._period_s
         self._due_s = (self._due_s if on_schedule else now_s) + self._period_s
-        _write(*self._inputs, action)
+        self._write(action)
         return self._buffer.first_sealed()

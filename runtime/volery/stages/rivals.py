@@ -5,7 +5,9 @@ stands in a claim inherits its rank, so that it can clear a way out. A claim exp
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
+
+import numpy as np
 
 from volery.limits import PLAN_STEPS, Limits, peer_margin_m
 from volery.link.packet import ARRIVED, PLAN_VELOCITY_STEPS, UNCOOPERATIVE
@@ -20,7 +22,8 @@ from volery.stages.state import CLUSTERED_PEERS, MAX_CLUSTERS, Body, Field, Inte
 from volery.stages.utility import Utility
 
 NEAR_RIVALS = 32
-_SLOTS = NEAR_RIVALS + MAX_CLUSTERS + 1
+_LANES = 8
+_SLOTS = NEAR_RIVALS + MAX_CLUSTERS + _LANES  # one more is for a passage, and the rest fill its block
 _INHERITANCE_STEP = 0.01
 _PUSH_SEPARATIONS = 5.0
 _CAUTION_SEPARATIONS = 0.9
@@ -261,9 +264,12 @@ def settle_ranks(
 def nearness(rivals: Rivals, step: int, start: Vec, span: Vec, swell_m: float) -> float:
     """How deep a stopping segment is in its rivals' berths, weighted and summed."""
     moment, total = rivals.moments[step], 0.0
-    for slot in range(rivals.count):
-        their_start, their_end = _get(moment, slot)
-        offset = segment_offset(start, start + span, their_start, their_end)
-        depth = max(1.0 - math.sqrt(offset @ offset) / (rivals.berth_m[slot] + max(swell_m, moment.swell_m[slot])), 0.0)
-        total += rivals.weight[slot] * depth * depth
+    for first in range(0, rivals.count, _LANES):  # whole blocks, or most rivals would be left to a scalar remainder
+        for lane in range(_LANES):
+            slot: Any = np.uint64(first + lane)  # unsigned, so that indexing needs no test for a negative
+            their_start, their_end = _get(moment, slot)
+            offset = segment_offset(start, start + span, their_start, their_end)
+            berth_m = max(rivals.berth_m[slot] + max(swell_m, moment.swell_m[slot]), TINY)
+            depth = max(1.0 - math.sqrt(offset @ offset) * (1.0 / berth_m), 0.0)
+            total += rivals.weight[slot] * depth * depth if first + lane < rivals.count else 0.0
     return total

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from volery.failsafe import Cause
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import all_finite, at_most, put, vec
@@ -15,6 +15,7 @@ from volery.route.shield import score_moves, shielded_move
 from volery.stages.state import Drone, Memory
 
 _POLICY_FAULT = Cause.POLICY_FAULT.value
+_UNSOUND, _MOVED = 1, 2
 
 
 @kernel
@@ -47,31 +48,36 @@ def _move_is_over(memory: Memory) -> bool:
     return True
 
 
+@kernel
+def _conclude(memory: Memory, outputs: Array, values: Array, no_values: Array, scores: Array, heed: bool) -> int:
+    sound = all_finite(outputs)
+    _advise(memory, values if sound and heed else no_values, scores)
+    return _UNSOUND if not sound else _MOVED if _move_is_over(memory) else 0
+
+
 class RouteStage:
     def __init__(self, drone: Drone, policy: RoutePolicy | None) -> None:
-        self._memory = drone.memory
-        self.policy, self._shared = policy, drone.own.hidden
+        self.policy, self._shared, no_values = policy, drone.own.hidden, np.zeros(MOVE_COUNT, np.float32)
         self.observation = policy.observation if policy else np.zeros(OBSERVATION_SIZE, np.float32)
-        self._no_values, self._scores = np.zeros(MOVE_COUNT, np.float32), np.zeros(MOVE_COUNT)
+        outputs = (policy.outputs, policy.values) if policy else (no_values, no_values)
+        self._observe = bound(_observe, drone.memory, self.observation)
+        self._conclude = bound(_conclude, drone.memory, *outputs, no_values, np.zeros(MOVE_COUNT), then=(True,))
 
     def run(self, classical: bool) -> int:
-        policy = self.policy
-        sound = policy is None or self._infer(policy)
-        values = policy.values if policy and sound and not classical else self._no_values
-        _advise(self._memory, values, self._scores)
-        return 0 if sound else _POLICY_FAULT
-
-    def _infer(self, policy: RoutePolicy) -> bool:
-        _observe(self._memory, policy.observation)
+        if (policy := self.policy) is None:
+            self._conclude(False)
+            return 0
+        self._observe()
         try:
             policy.run()
-            sound = all_finite(policy.outputs)
         except Exception:  # whatever a network does, the drone flies on
-            sound = False
-        if not sound:
+            policy.outputs[:] = np.nan
+        outcome = self._conclude(not classical)
+        if outcome == _UNSOUND:
             policy.reset()
             self._shared[:] = 0
-        elif _move_is_over(self._memory):
+            return _POLICY_FAULT
+        if outcome == _MOVED:
             policy.advance()
             share(policy.hidden, self._shared)
-        return sound
+        return 0

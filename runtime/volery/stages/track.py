@@ -1,6 +1,7 @@
 """Track: radar and camera detections become tracks, each with its evidence, intent and threat (AG-DRL 4.2)."""
 
 import math
+import struct
 from collections import Counter
 from typing import Annotated
 
@@ -10,14 +11,14 @@ from volery.failsafe import Cause
 from volery.limits import PLAN_STEPS, Limits
 from volery.map.field import SiteField, slack
 from volery.mission.schema import Detector
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Record, Table, many, one
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, clamp, norm, unit, vec
 from volery.perception.evidence import HIGH_CONFLICT, Mass, fuse
 from volery.perception.intent import FEATURES, IntentModel, is_due, judge
 from volery.perception.tracks import AGILE, MANOEUVRES, PURSUE, SENSORS, Track, begin, misfit, update, velocity_of
-from volery.samples import Detection
+from volery.samples import Detection, triple
 from volery.stages.state import MAX_TRACKS, Body, Drone, Memory, Own, Peer
 
 USUAL = {"radar": Detector(range=80, error=0.5), "camera": Detector(range=50, error=0.3)}
@@ -29,6 +30,7 @@ _ABSENCE = 0.85  # the mass that such silence puts on nothing being there
 _SENSOR_ALIVE_S = 2.0
 _COASTS_S, _TENTATIVE_SCANS, _CONFIRMED_HITS = 3.0, 3.5, 3
 _THREAT_CLEARANCES, _LEAST_CLOSING_SHARE = 4.0, 0.1  # the paper's 20 m and 1 m/s, for 5 m and 10 m/s
+_ROW = struct.Struct("7d")
 _SENSOR_CONFLICT = Cause.SENSOR_CONFLICT.value
 
 
@@ -242,19 +244,20 @@ class TrackStage:
                 declared=bool(declared),
                 reported_s=-math.inf,
             )
-        self._inputs = drone.memory, drone.peers, drone.order, drone.site, trackers
-        self._rows: list[tuple[float, ...]] = []
+        self._rows = bytearray()
         self._nothing = np.empty((0, 7))
+        self._track = bound(_track, drone.memory, drone.peers, drone.order, drone.site, trackers, then=(self._nothing,))
         self.dropped: Counter[str] = Counter()
 
     def take(self, sample: Detection, now_s: float) -> None:
-        east, north, up = sample.position
-        numbers = sample.time_s, east, north, up, sample.radius, sample.confidence, SENSORS.index(sample.sensor)
-        self._rows.append(tuple(map(float, numbers)))
+        numbers = sample.time_s, *triple(sample.position), sample.radius, sample.confidence
+        self._rows += _ROW.pack(*map(float, numbers), SENSORS.index(sample.sensor))
 
     def run(self) -> int:
-        rows, self._rows = np.array(self._rows) if self._rows else self._nothing, []
-        bad, conflict = divmod(_track(*self._inputs, rows), 2)
+        rows = self._nothing
+        if self._rows:
+            rows, self._rows = np.ndarray((len(self._rows) // _ROW.size, 7), float, self._rows), bytearray()
+        bad, conflict = divmod(self._track(rows), 2)
         if bad:
             self.dropped["bad_sample"] += bad
         return _SENSOR_CONFLICT if conflict else 0

@@ -9,7 +9,7 @@ from volery.policy.actor_ports import ACTIONS, NODE_FEATURES, OWN_FEATURES
 from volery.policy.manifest import ACTOR_GRAPH
 from volery.route.observation import SHARED_SIZE
 
-_CHANNELS, _HEADS, _UNITS = 16, 2, 64
+_CHANNELS, HEADS, _UNITS = 16, 2, 64
 _SQUEEZE = 4  # the paper's 16 would leave one unit
 _CRITIC_UNITS = 128
 _PORT_SIZES = [math.prod(port.shape) for port in ACTOR_GRAPH.inputs]
@@ -56,10 +56,10 @@ class Actor(nn.Module):
 
     def _attend(self, own: Tensor, moments: Tensor) -> Tensor:
         """Equation 18 over [frame, batch, unit]: the drone's own state asks which moments matter."""
-        width = moments.shape[-1] // _HEADS
-        scores = (self.keys(moments) * self.queries(own)).unflatten(-1, (_HEADS, width)).sum(-1, keepdim=True)
+        width = moments.shape[-1] // HEADS
+        scores = (self.keys(moments) * self.queries(own)).unflatten(-1, (HEADS, width)).sum(-1, keepdim=True)
         shares = torch.softmax(scores / math.sqrt(width), 0)
-        return (shares * moments.unflatten(-1, (_HEADS, width))).sum(0).flatten(1)
+        return (shares * moments.unflatten(-1, (HEADS, width))).sum(0).flatten(1)
 
     def forward(self, nodes: Tensor, adjacency: Tensor, own: Tensor, shared: Tensor) -> tuple[Tensor, Tensor]:
         """The action, and each node's swerve."""

@@ -113,5 +113,4 @@ class Baseline(Pilot, ABC):
         self.prior.run(Action.FLY)
         _look_around(*self._senses)
         self.steer()
-        velocity, acceleration = self._setpoint.copy()
-        return Command(velocity, acceleration, self._yaw.item(), self.publish.run(now_s, 0), Action.FLY, Cause.NONE)
+        return self._command(self.publish.run(now_s, 0), Action.FLY, Cause.NONE)

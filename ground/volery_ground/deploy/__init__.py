@@ -1,0 +1,1 @@
+"""Building the image, and putting releases on drones over SSH."""
