@@ -1,5 +1,6 @@
 """Test hosts that stand in for boards. Each boots systemd and sshd in namespaces of its own, and has Podman."""
 
+import os
 import shlex
 import subprocess
 import time
@@ -24,7 +25,9 @@ class Board:
         setup = "useradd -p '*' pilot && rm /etc/ssh/ssh_host_* && ssh-keygen -A > /dev/null"
         subprocess.run(["chroot", self.root, "sh", "-c", f"mknod -m 666 /dev/null c 1 3; {setup}"], check=True)
         self.known_host = f"{self.host.radio} {(self.root / 'etc/ssh/ssh_host_ed25519_key.pub').read_text()}"
-        self._folder = folder
+        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+        trees = [place for _, place, kind, options, *_ in mounts if kind == "cgroup2" or "name=systemd" in options]
+        self._folder, self._groups = folder, [f"{tree}/volery-board-{os.getpid()}-{number}" for tree in trees]
         self.boot()
         stack.callback(self.power_off)
 
@@ -33,30 +36,25 @@ class Board:
         (self.root / name).write_text(text)
 
     def boot(self):
-        options = (
-            "--boot",
-            "--quiet",
-            "--register=no",
-            "--keep-unit",
-            "--capability=all",
-            "--system-call-filter=@keyring bpf",
-        )
-        command = [
-            *self.host.inside,
-            "systemd-nspawn",
-            f"--directory={self.root}",
-            *options,
-            "--console=pipe",
-            "--resolv-conf=off",
-        ]
+        """In control groups of its own, so that its systemd sees no other board's."""
+        join = "".join(f"mkdir -p {group} && echo $$ > {group}/cgroup.procs && " for group in self._groups)
+        options = "--boot", "--quiet", "--register=no", "--keep-unit", "--console=pipe", "--resolv-conf=off"
+        rights = "--capability=all", "--system-call-filter=@keyring bpf"
+        command = [*self.host.inside, "systemd-nspawn", f"--directory={self.root}", *options, *rights]
         with (self._folder / f"{self.root.name}.log").open("ab") as log:
-            self._machine = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self._machine = subprocess.Popen(
+                ["sh", "-c", f'{join} SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 exec "$@"', "-", *command],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
 
     def power_off(self):
         """With no warning, as when the battery is pulled."""
         for child in Path(f"/proc/{self._machine.pid}/task/{self._machine.pid}/children").read_text().split():
             subprocess.run(["kill", "-9", child])
         self._machine.wait()
+        subprocess.run(["find", *self._groups, "-depth", "-type", "d", "-delete"])
 
     def ssh(self, command, check=True):
         login = ["ssh", "-F", self._folder / "ssh_config", self.host.radio, f"sudo sh -c {shlex.quote(command)}"]

@@ -120,7 +120,7 @@ def test_a_host_with_an_unknown_key_is_sent_nothing(boards):
 
 def test_a_fleet_is_deployed_and_each_drone_gets_only_its_own_key(boards):
     status, result = volery("fleet", "deploy")
-    assert (status, flying("bundle")) == (0, [load_bundle().fingerprint] * 3), result
+    assert (status, flying("bundle")) == (0, [load_bundle().fingerprint] * 3), result["drones"]["1"]["words"]
     assert flying("release") == [result["version"]] * 3
     for board in boards:
         own = f"drone-{board.host.number}.key_secret"

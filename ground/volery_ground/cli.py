@@ -12,11 +12,14 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _EXTRAS = {
     **dict.fromkeys(("torch", "onnx", "onnxscript", "sklearn", "tensorboard"), "train"),
     **dict.fromkeys(("pymoo", "highspy"), "tune"),
+    **dict.fromkeys(("laspy", "pypcd4", "trimesh"), "site"),
     "ray": "ray",
     "rotorpy": "rotorpy",
 }
 _COMMANDS = {
     "demo": "Fly 8 drones, each in its own process, over real sockets.",
+    "init": "Write a commented mission to start from.",
+    "site": "Inspect, convert and preview a point cloud, a map, a flight plan or a mission.",
     "sim": "Simulate a mission, and write its report.",
     "evaluate": "Fly a mission on many seeds, with confidence intervals.",
     "hil": "Fly a mission in real time, with a `volery fly` process for each drone.",

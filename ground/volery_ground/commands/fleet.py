@@ -106,7 +106,7 @@ def _show_answers(refusals: dict[int, str], as_json: bool) -> bool:
 def _order(roster: Roster, verb: Verb, drones: tuple[int, ...], as_json: bool, goal: Point | None = None) -> bool:
     ids = [roster.member(each).id for each in drones or roster.members]
     with Station(roster) as station:
-        return _show_answers(station.order(verb, ids, goal), as_json)
+        return _show_answers(station.order(verb, ids, dict.fromkeys(ids, goal) if goal else None), as_json)
 
 
 @fleet.command
@@ -157,6 +157,24 @@ def goto(
 ) -> bool:
     """Send one drone to a place in the site frame, where it hovers until it is told to land."""
     return _order(Roster(path), "goto", (drone,), json, (east, north, up))
+
+
+@fleet.command
+def rally(*, drones: Drones = (), path: FleetPath = FLEET_FILE, json: Json = False) -> bool:
+    """Send each drone to hover at its nearest rally point, or beside it, until it is told to land."""
+    from volery_ground.fleet.rally import rally_goals
+
+    roster = Roster(path)
+    if not roster.mission.site.rally:
+        raise InputError(f"{roster.mission_file}: it has no `site.rally`. Use `volery fleet goto` or `land`.")
+    with Station(roster) as station:
+        asked = {each: station.contacts[roster.member(each).id] for each in drones or roster.members}
+        station.listen(2.0, lambda: all(contact.status for contact in asked.values()))
+        places = {each: contact.status.beacon.position for each, contact in asked.items() if contact.status}
+        goals = rally_goals(roster.mission, {each: place for each, place in places.items() if place})
+        return _show_answers(
+            dict.fromkeys(asked, "its position is not known") | station.order("goto", goals, goals), json
+        )
 
 
 @fleet.command

@@ -147,7 +147,7 @@ install() {
     (umask 077 && cat > "$new/keys/drone-$id.key_secret") && chown "$user" "$new/keys/drone-$id.key_secret"
     chmod 755 "$new"
     if ! has_image "$image"; then
-        said=$("$(engine)" load -q -i "$home/blobs/$image" 2>&1) || fail "its image did not load: $(echo "$said" | tail -n 2)"
+        said=$(gzip -dc "$home/blobs/$image" | "$(engine)" load -q 2>&1) || fail "its image did not load: $said"
         loaded=$(echo "$said" | sed -n 's/^Loaded image[^:]*: *//p' | tail -n 1)
         "$(engine)" tag "$loaded" "localhost/volery:$image"
         "$(engine)" rmi "$loaded" > /dev/null 2>&1 || true

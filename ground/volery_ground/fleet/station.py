@@ -1,7 +1,7 @@
 """The ground station's sockets. It only ever connects, so several can run at once, from any address."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Self
 
 import zmq
@@ -58,11 +58,11 @@ class Station:
             for socket, _ in self._poller.poll(20):
                 self.contacts[self._sockets[socket]].take(socket.recv(), time.monotonic())
 
-    def order(self, verb: Verb, ids: Iterable[int], goal: Point | None = None) -> dict[int, str]:
+    def order(self, verb: Verb, ids: Iterable[int], goals: Mapping[int, Point] | None = None) -> dict[int, str]:
         """Each drone's reason for not obeying, which is empty if it has."""
         told = {drone_id: self.contacts[drone_id] for drone_id in ids}
         for drone_id, contact in told.items():
-            contact.give(verb, goal, time.monotonic())
+            contact.give(verb, goals[drone_id] if goals else None, time.monotonic())
             self._asked_s[drone_id] = 0.0
         self.listen(ORDER_LASTS_S + 0.5, lambda: all(contact.outcome is not None for contact in told.values()))
         for contact in told.values():

@@ -24,7 +24,7 @@ class Leg:
     """One log. Times are the fleet's."""
 
     def __init__(self, log: Log) -> None:
-        self.log, self.events = log, list[tuple[float, str]]()
+        self.log, self.events, self.arrived = log, list[tuple[float, str]](), False
         rows, timings, seen, self._timed = [], [], set[str](), list[str]()
         for decision in log.decisions():
             time_s, link, stages = decision["time_s"], decision["link"], decision["stages_us"]
@@ -33,6 +33,7 @@ class Leg:
             timings.append((*stages.values(), decision["cycle_us"], decision.get("loop_us"), decision.get("late_us")))
             self._timed = self._timed or [*stages, "cycle", "loop, with its I/O", "late in waking"]
             self.events += [(time_s, _MEANINGS.get(cause, cause)) for cause in decision["causes"] if cause not in seen]
+            self.arrived |= decision["arrived"]
             seen.update(decision["causes"])
         if not rows:
             raise InputError(f"{log.path}: the log ends before its first cycle. Leave it out.")

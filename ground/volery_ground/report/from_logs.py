@@ -3,7 +3,7 @@
 import numpy as np
 
 from volery.mission.schema import Mission
-from volery.numeric.records import Array, column
+from volery.numeric.records import Array
 from volery.onboard.columns import floorless
 from volery_ground.report import digests
 from volery_ground.report.fleet_logs import FleetLogs
@@ -56,7 +56,7 @@ def story_of(logs: FleetLogs, recovered: list[str]) -> Story:
         ("Breaches", breaches_of(scorer)),
         ("No log from", listed(missing)),
         ("Log ends in the air", listed(early)),
-        ("Arrived", f"{np.isfinite(column(scorer.scores, 'arrived_s')).sum()} of {len(logged)}"),
+        ("Arrived", f"{len({leg.log.drone_id for leg in legs if leg.arrived})} of {len(logged)}"),
         *closest_rows(mission, scorer),
         ("Length", f"{times_s[-1]:.1f} s, from fleet time {zero_s:.2f}"),
         ("Mission", legs[0].log.metadata["mission"]),

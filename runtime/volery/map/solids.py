@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from volery.errors import InputError
-from volery.map.movingai import read_map
+from volery.map.compact import CompactMap, map_of
 from volery.map.shapes import BOX, CYLINDER, PRISM, Shape
 from volery.mission.site import Box, Cylinder, Extent, Fence, Obstacle, Site, Sphere, Voxels
+from volery.mission.values import Point
 from volery.numeric.records import Array, Table, column, many
 
-MAX_SHAPES = 1 << 20
 FENCE_REACH_M = 1e-6  # a fence has no clearance; this makes the slack inside it negative
 
 
@@ -20,19 +19,8 @@ def _shapes(kind: int, low: Array, high: Array, reach: float) -> Table[Shape]:
     return shapes
 
 
-def _voxel_boxes(voxels: Voxels) -> tuple[Array, Array]:
-    """Join neighbouring voxels into boxes, along each axis in turn."""
-    low = np.unique(read_map(voxels.file).blocked, axis=0)
-    high = low + 1
-    for axis in range(3 if len(low) else 0):
-        section = np.delete(np.hstack([low, high]), [axis, axis + 3], axis=1)
-        order = np.lexsort([low[:, axis], *section.T])
-        low, high, section = low[order], high[order], section[order]
-        joined = (section[1:] == section[:-1]).all(axis=1) & (low[1:, axis] == high[:-1, axis])
-        low, high = low[np.r_[True, ~joined]], high[np.r_[~joined, True]]
-    if len(low) > MAX_SHAPES:
-        raise InputError(f"{voxels.file}: its voxels make over {MAX_SHAPES:,} boxes. Use a coarser map.")
-    return voxels.origin + low * voxels.size, voxels.origin + high * voxels.size
+def box_shapes(compact: CompactMap, corner: Point, clearance: float) -> Table[Shape]:
+    return _shapes(BOX, corner + compact.low * compact.size, corner + compact.high * compact.size, clearance)
 
 
 def _obstacle_shapes(obstacle: Obstacle, clearance: float) -> Table[Shape]:
@@ -45,7 +33,7 @@ def _obstacle_shapes(obstacle: Obstacle, clearance: float) -> Table[Shape]:
         case Box():
             return _shapes(BOX, np.array(obstacle.min), np.array(obstacle.max), clearance)
         case Voxels():
-            return _shapes(BOX, *_voxel_boxes(obstacle), clearance)
+            return box_shapes(map_of(obstacle), obstacle.origin, clearance)
 
 
 def _fence_shapes(fence: Fence, bounds: Extent) -> list[Table[Shape]]:

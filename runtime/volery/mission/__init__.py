@@ -18,8 +18,10 @@ def load_mission(
     `also` finds further problems, in a mission that has no others.
     """
     from volery.mission.checks import find_problems  # it needs the map, which needs the schema
+    from volery.survey.expansion import Expansion
 
     document = Document(Path(path))
+    Expansion(document).apply()
     mission = document.read(Mission)
     if problems := find_problems(mission) or list(also(mission) if also else ()):
         raise document.error(problems)

@@ -6,8 +6,10 @@ import numpy as np
 
 from volery.documents import Place
 from volery.map.atlas import Atlas, atlas_of
+from volery.map.compact import SUFFIX, map_of
 from volery.mission.itinerary import itineraries
 from volery.mission.schema import Mission
+from volery.mission.site import Voxels
 from volery.numeric.records import Array
 
 Problem = tuple[Place, str]
@@ -50,6 +52,12 @@ def _settings(mission: Mission) -> Iterator[Problem]:
         wanted = len(mission.drones) if formation.shape == "custom" else 0
         if len(formation.offsets) != wanted:
             yield (["formation", "offsets"], f"this formation takes {wanted} offsets, not {len(formation.offsets)}.")
+    for index, obstacle in enumerate(mission.site.obstacles):
+        is_compact = isinstance(obstacle, Voxels) and obstacle.file.suffix.lower() == SUFFIX
+        made_at = map_of(obstacle).origin if is_compact else None  # type: ignore[arg-type]
+        if made_at and mission.site.origin not in (made_at, None):
+            mend = "Give the mission that one, or make the map again"
+            yield ["site", "obstacles", index], f"this map was made for another `site.origin`, {made_at}. {mend}."
     for index, fault in enumerate(mission.sim.faults):
         for unknown in sorted(set(fault.drones) - seen):
             yield ["sim", "faults", index, "drones"], f"there is no drone {unknown}. Use ids from `drones`."

@@ -52,11 +52,11 @@ class Box(Extent):
 class Voxels(Section):
     shape: Literal["voxels"]
     file: Path
-    """A Moving AI `.3dmap` or `.map`, relative to the mission file."""
+    """A `.npz` from `volery site`, or a Moving AI `.3dmap` or `.map`, relative to the mission file."""
     origin: Point = (0.0, 0.0, 0.0)
-    """The least corner of voxel 0, 0, 0."""
+    """The least corner of voxel 0, 0, 0. A `.npz` is in place without it."""
     size: Annotated[tuple[Length, Length, Length], BeforeValidator(numbers("east", "north", "up"))] = (1, 1, 1)
-    """The sides of one voxel."""
+    """The sides of one voxel. A `.npz` has its own."""
 
     @field_validator("file")
     @classmethod
@@ -103,7 +103,7 @@ class Fence(Section):
 
 class Origin(Section):
     latitude: float = Field(ge=-89, le=89)
-    """Of the site frame's origin, in degrees (WGS 84). Only `volery fly` needs an origin."""
+    """Of the site frame's origin, in degrees (WGS 84). A real flight needs an origin, and so do latitudes."""
     longitude: float = Field(ge=-180, le=180)
     """In degrees."""
     height: float = Field(ge=-500, le=9000)
@@ -120,3 +120,5 @@ class Site(Section):
     """What stands in the site. All other space is free."""
     fences: tuple[Fence, ...] = Field(default=(), max_length=100)
     """Upright polygons to stay inside or outside."""
+    rally: tuple[FlatPoint, ...] = Field(default=(), max_length=1000)
+    """Places that `volery fleet rally` sends the drones to, each [east, north]."""

@@ -85,6 +85,7 @@ class Snapshot(Record):
     action: int
     causes: int
     grounded: bool
+    arrived: bool
     tracked: int
     heard: int
     mean_age_s: float
@@ -113,6 +114,7 @@ def decision_of(snapshot: Any, ids: Sequence[int], binding: str | None) -> Decis
         **{name: snapshot[name].round(3).tolist() for name in ("position", "velocity", "stop", "wanted", "allowed")},
         **{name: round(float(snapshot[name]), 3) for name in ("sigma_m", "remaining_m", "gap_m")},
         "airborne": not snapshot["grounded"],
+        "arrived": bool(snapshot["arrived"]),
         "command": {"velocity": velocity, "acceleration": acceleration, "yaw": float(snapshot["yaw"])},
         "binding": binding or "",
         "action": Action(snapshot["action"]).name,

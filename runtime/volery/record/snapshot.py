@@ -59,7 +59,7 @@ def _take(
     body = own.body
     snapshot.time_s, snapshot.sigma_m, snapshot.yaw = body.time_s, body.sigma_m, body.yaw[0]
     snapshot.action, snapshot.causes, snapshot.grounded = action, causes | guard.causes, body.grounded
-    snapshot.remaining_m = own.course.remaining_m
+    snapshot.remaining_m, snapshot.arrived = own.course.remaining_m, own.course.arrived
     snapshot.gap_m = guard.planes.items[guard.binding].gap_m if guard.binding >= 0 else math.nan
     put(snapshot.position, vec(body.position))
     put(snapshot.velocity, vec(body.velocity))

@@ -4,7 +4,7 @@ from volery.failsafe import Action
 from volery.limits import Limits, peer_margin_m
 from volery.link.packet import UNCOOPERATIVE
 from volery.map.field import SiteField, slack
-from volery.numeric.jit import kernel
+from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, norm, put, unit, vec
@@ -85,7 +85,8 @@ def _keep_formation(
     room_m = min(slack(site, position, slot, limits.separation_m), slack(site, slot, ahead, limits.separation_m))
     threat = clamp(1.5 - room_m / (0.25 * limits.separation_m), 0.0, 1.0)
     course.on_station = threat < 1.0 and members > len(tracked) and norm(error) < REGROUP_ABOVE * spacing_m
-    abreast = at_most(heading * (heading @ error), 0.4 * cruise * _ATTRACTION_STEPS * limits.plan_step_s)
+    way = unit(vec(path[course.target].point) - position)  # straight ahead may be into the obstacle
+    abreast = at_most(way * (heading @ error), 0.4 * cruise * _ATTRACTION_STEPS * limits.plan_step_s)
     attraction = (error * (1.0 - threat) + abreast * threat) * (1.0 / (_ATTRACTION_STEPS * limits.plan_step_s))
     pull = at_most(attraction, 0.6 * cruise) + repulsion * (_REPULSION * limits.top_speed * threat)
     put(course.pull, pull * clamp(norm(onward) / spacing_m - 0.5, 0.0, 1.0))  # at the goal, the goal is the slot
@@ -94,13 +95,14 @@ def _keep_formation(
 class FormationStage:
     def __init__(self, drone: Drone, spacing_m: float) -> None:
         self._drone, fleet = drone, drone.fleet
-        self._inputs = (drone.memory, drone.peers, drone.order, drone.site, fleet.offsets, fleet.slot_gaps, spacing_m)
+        inputs = drone.memory, drone.peers, drone.order, drone.site, fleet.offsets, fleet.slot_gaps, float(spacing_m)
+        self._keep = bound(_keep_formation, *inputs, then=(drone.path,))
 
     def run(self, action: int) -> None:
         if action in (Action.RETURN, Action.LAND):
             self._drone.course.pull[:], self._drone.course.on_station = 0.0, False
         else:
-            _keep_formation(*self._inputs, self._drone.path)
+            self._keep(self._drone.path)
             self._drone.course.speed_share *= SPEED_SHARES.get(Action(action), 1.0)
 
     def leave(self) -> None:

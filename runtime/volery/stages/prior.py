@@ -35,12 +35,16 @@ def _obstacle_moves(limits: Limits, site: SiteField, point: Vec) -> float:
 
 
 @kernel
-def _survey(memory: Memory, site: SiteField, watchful: bool, path: Table[Node], points: Array) -> int:
+def _survey(memory: Memory, site: SiteField, watchful: bool, hurried: bool, path: Table[Node], points: Array) -> int:
     limits, body, course, view = memory[0].limits, memory[0].body, memory[0].course, memory[0].sight
     events = follow(limits, site, body, course, path)
     if watchful and is_blocked(limits, site, body, course, path):
         events |= OFF_PATH
     position, move_m, target = vec(body.position), limits.separation_m, vec(path[course.target].point)
+    if hurried and course.target <= course.nearest + 1 < len(path) - 1 and norm(target - position) > 2.0 * move_m:
+        events |= (
+            OFF_PATH  # it has swerved to the other side of something, and a formation will not wait for its return
+        )
     view.obstacle_distance = _obstacle_moves(limits, site, position)
     for move in range(MOVE_COUNT):
         end = position + vec(MOVES[move]) * move_m
@@ -62,7 +66,12 @@ class PriorStage:
     def __init__(self, drone: Drone) -> None:
         self._drone = drone
         self._survey = bound(
-            _survey, drone.memory, drone.site, bool(drone.local_map), then=(drone.path, np.empty((0, 3)))
+            _survey,
+            drone.memory,
+            drone.site,
+            bool(drone.local_map),
+            bool(drone.mission.formation),
+            then=(drone.path, np.empty((0, 3))),
         )
         stops = drone.fleet.itineraries[drone.place]
         self._legs: deque[Array] = deque()
