@@ -142,12 +142,10 @@ def forecasts(track: tuple[np.ndarray, np.ndarray], sigma_m: float) -> tuple[flo
     tracked, watcher = one(Track), Vec(*(seen.mean(axis=0) + np.array([200, 0, 0])))
     begin(tracked, 0.0, Vec(*seen[0]), sigma_m)
     alphas = np.linspace(0.05, 1, 20)[:, None]  # steady-state Kalman filters, from smooth to none at all
-    betas, place, speed, guesses = (
-        np.minimum(4 - 2 * alphas - 4 * np.sqrt(1 - alphas), 1),
-        seen[0] + 0 * alphas,
-        0.0,
-        [],
-    )
+    betas = np.minimum(4 - 2 * alphas - 4 * np.sqrt(1 - alphas), 1)
+    place = seen[0] + 0 * alphas
+    speed = 0.0
+    guesses = []
     for time_s, step_s, measured in zip(clock_s[1:], np.diff(clock_s), seen[1:], strict=True):
         update(tracked, time_s, Vec(*measured), sigma_m)
         if is_due(tracked):

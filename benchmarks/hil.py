@@ -99,10 +99,8 @@ def fly_lossy(name: str, stack: ExitStack) -> Result:
             Timer(PARTITION_FROM_S + PARTITION_S, partition, [False]).start()
 
     boards = [f"--board={host.number}=udpout:{host.wire}:14540" for host in hosts]
-    result, (began_s, before) = (
-        hil("mission.yaml", "--fleet", "fleet.yaml", *boards, on_line=on_line),
-        began["climbing"],
-    )
+    result = hil("mission.yaml", "--fleet", "fleet.yaml", *boards, on_line=on_line)
+    (began_s, before) = began["climbing"]
     sent = max(host.sent_bytes - earlier for host, earlier in zip(hosts, before, strict=True))
     return result | {"on_the_air": sent / (time.monotonic() - began_s)}
 

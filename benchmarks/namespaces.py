@@ -27,12 +27,10 @@ class Host:
     """It has a `radio` on the bridge, and a `wire` of its own to the hub."""
 
     def __init__(self, number: int, stack: ExitStack) -> None:
-        self.number, self.radio, self.wire, self.hub_wire = (
-            number,
-            f"10.7.0.{number}",
-            f"10.8.{number}.2",
-            f"10.8.{number}.1",
-        )
+        self.number = number
+        self.radio = f"10.7.0.{number}"
+        self.wire = f"10.8.{number}.2"
+        self.hub_wire = f"10.8.{number}.1"
         holder = ["unshare", "--net", "sh", "-c", "echo; exec sleep infinity"]
         self._holder = stack.enter_context(subprocess.Popen(holder, stdout=subprocess.PIPE))
         stack.callback(self._holder.kill)

@@ -29,11 +29,9 @@ def reference_lengths(blocked, diagonal):
 def test_every_length_matches_dijkstra(diagonal, density, seed):
     blocked = np.random.default_rng(seed).random((10, 9, 6)) < density
     blocked[0, 0, 0] = False
-    flags, finder, expected = (
-        voxel_flags(blocked.shape, np.argwhere(blocked)),
-        PathFinder(blocked.shape),
-        reference_lengths(blocked, diagonal),
-    )
+    flags = voxel_flags(blocked.shape, np.argwhere(blocked))
+    finder = PathFinder(blocked.shape)
+    expected = reference_lengths(blocked, diagonal)
     for goal in np.ndindex(blocked.shape):
         cells = finder.find(flags, (0, 0, 0), goal, diagonal=diagonal)
         assert (np.inf if cells is None else path_length(cells)) == pytest.approx(expected[goal])

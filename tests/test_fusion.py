@@ -36,11 +36,9 @@ def errors_of(estimate):
 
 def test_the_imm_agrees_with_filterpy_on_a_linear_case():
     step, noises, variances = np.array([[1, 0.1], [0, 1]]), (1e-3, 0.5, 1e-3), (0.25, 0.25, 25.0)
-    filters, bank, rng = (
-        [KalmanFilter(2, 1) for _ in noises],
-        one(imm.Bank, weights=[0.8, 0.1, 0.1]),
-        np.random.default_rng(0),
-    )
+    filters = [KalmanFilter(2, 1) for _ in noises]
+    bank = one(imm.Bank, weights=[0.8, 0.1, 0.1])
+    rng = np.random.default_rng(0)
     for each, noise, variance in zip(filters, noises, variances, strict=True):
         each.F, each.H, each.Q, each.R = step, np.array([[1.0, 0]]), noise * np.eye(2), np.array([[variance]])
     reference = IMMEstimator(filters, np.array([0.8, 0.1, 0.1]), 0.91 * np.eye(3) + 0.03)
@@ -111,10 +109,8 @@ def test_late_and_shuffled_samples_give_the_very_same_estimate(seed):
 
 
 def test_vision_velocity_holds_the_estimate_when_every_fix_is_gone():
-    samples, rng = (
-        samples_of({"sensor": "gps", "start": 10}, {"sensor": "vision", "start": 10}),
-        np.random.default_rng(0),
-    )
+    samples = samples_of({"sensor": "gps", "start": 10}, {"sensor": "vision", "start": 10})
+    rng = np.random.default_rng(0)
     flow = [
         VisionVelocity(CLOCK_S[now], VELOCITIES[now] + rng.normal(0, 0.1, 3), 0.1)
         for now in range(10, len(CLOCK_S), 10)

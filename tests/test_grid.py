@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from volery import load_bundle
 from volery.route.observation import OBSERVATION_SIZE, SENSING_RADIUS, SHARED_SIZE, node_score
 from volery_sim.grid.random_worlds import WorldKind, random_world
 from volery_sim.grid.swarm import fly_grid
 from volery_sim.grid.world import GridWorld
+from volery_trainer.route.environment import GridEnv
 
 
 def world_of(picture):
@@ -108,13 +110,20 @@ def test_the_shipped_policy_solves_the_benchmark_worlds(kind, drones, shield):
 def test_grid_solves_each_benchmark_map_no_worse_than_pibt(cli, data, name, pibt):
     scenarios = data / f"mapf/{name}-random-1.scen"
     status, result, _ = cli("grid", data / f"mapf/{name}.map", "--scenarios", scenarios, "--agents", 64, "--json")
-    paths, ends = (
-        np.array(result["paths"]).swapaxes(0, 1),
-        np.loadtxt(scenarios, int, skiprows=1, usecols=range(4, 8))[:64],
-    )
+    paths = np.array(result["paths"]).swapaxes(0, 1)
+    ends = np.loadtxt(scenarios, int, skiprows=1, usecols=range(4, 8))[:64]
     marks = np.array([list(row) for row in (data / f"mapf/{name}.map").read_text().split("map\n")[1].split()])
     assert status == 0
     assert np.array_equal(np.hstack([paths[0], paths[-1]]), ends)
     assert (marks[paths[..., 1], paths[..., 0]] == ".").all()
     assert_legal(paths)
     assert result["sum_of_costs"] <= pibt * result["sum_of_shortest_paths"]
+
+
+def test_the_environment_keeps_pettingzoos_rules_and_is_seeded():
+    parallel_api_test(GridEnv(drones=5, size=6, steps=30), num_cycles=60)
+    parallel_seed_test(lambda: GridEnv(size=6, layout="doors", steps=30), num_cycles=20)
+    env = GridEnv(drones=1)
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="from 0 to 6"):
+        env.step({"drone_0": 7})

@@ -189,10 +189,8 @@ def length_of(path):
 
 @pytest.mark.parametrize("writer_too", [False, True])
 def test_a_log_cut_by_kill_9_opens_and_replays(cli, writer_too):
-    path, command = (
-        Path("logs/drone-1-0001.mcap"),
-        [sys.executable, "-c", KILLED, ROOT / "configs/missions/field.yaml", "logs"],
-    )
+    path = Path("logs/drone-1-0001.mcap")
+    command = [sys.executable, "-c", KILLED, ROOT / "configs/missions/field.yaml", "logs"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         writer = int(process.stdout.readline())
         if writer_too:

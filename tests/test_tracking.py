@@ -39,11 +39,9 @@ def test_evidence_is_fused_as_worked_by_hand_on_both_sides_of_the_threshold(firs
 @given(st.lists(st.integers(0, len(MANOEUVRES) - 1), min_size=1, max_size=30))
 def test_the_belief_is_hmmlearns_forward_pass(answers):
     model, belief, reference = load_bundle().intent, np.zeros(len(MANOEUVRES)), CategoricalHMM(len(MANOEUVRES))
-    reference.startprob_, reference.transmat_, reference.emissionprob_ = (
-        model.first_belief,
-        model.transitions,
-        model.emissions,
-    )
+    reference.startprob_ = model.first_belief
+    reference.transmat_ = model.transitions
+    reference.emissionprob_ = model.emissions
     for index, answer in enumerate(answers):
         believe(model, belief, answer, index == 0, np.zeros(len(MANOEUVRES)))
     assert belief == pytest.approx(reference.predict_proba(np.array(answers)[:, None])[-1])
@@ -64,10 +62,8 @@ def test_the_forecast_follows_a_turn_and_a_pursuer():
         update(track, time_s, circle(time_s), 0.02)
         if round(10 * time_s) % 2:
             learn(track, quarry)
-    ours, straight = (
-        forecast(track, 1.0, quarry, habitual_offset(track)) - circle(11),
-        circle(10) + velocity_of(track) - circle(11),
-    )
+    ours = forecast(track, 1.0, quarry, habitual_offset(track)) - circle(11)
+    straight = circle(10) + velocity_of(track) - circle(11)
     assert ours @ ours < 0.1 * (straight @ straight)
     track.belief[:] = np.eye(len(MANOEUVRES))[MANOEUVRES.index("pursue")]
     assert forecast(track, 6.0, quarry, still).z > 20
@@ -176,10 +172,8 @@ def test_a_camera_sees_only_what_is_ahead_in_range_and_not_hidden():
     ids=str,
 )
 def test_a_bad_detection_is_dropped_and_counted(change):
-    pilot, fields = (
-        Pilot(head_on(), 1),
-        {"time_s": 0.0, "sensor": "radar", "position": (0, 0, 30), "radius": 1, "confidence": 1},
-    )
+    pilot = Pilot(head_on(), 1)
+    fields = {"time_s": 0.0, "sensor": "radar", "position": (0, 0, 30), "radius": 1, "confidence": 1}
     hover(pilot, 0.0, samples=[Detection(**fields | change)])
     assert (pilot.dropped, len(tracks_of(pilot))) == ({"bad_sample": 1}, 0)
 

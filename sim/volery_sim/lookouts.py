@@ -97,10 +97,8 @@ class Lookouts:
         self._solids = solids_of(mission)
         self._interference = Interference(mission.sim.sensor_faults, rng)
         self._due_s = dict.fromkeys(("radar", "camera", "range"), 0.0)
-        heights, angles = (
-            1 - (2 * np.arange(LIDAR_BEAMS) + 1) / LIDAR_BEAMS,
-            np.arange(LIDAR_BEAMS) * np.pi * (3 - 5**0.5),
-        )
+        heights = 1 - (2 * np.arange(LIDAR_BEAMS) + 1) / LIDAR_BEAMS
+        angles = np.arange(LIDAR_BEAMS) * np.pi * (3 - 5**0.5)
         self._beams = np.column_stack(
             [np.sqrt(1 - heights**2) * np.cos(angles), np.sqrt(1 - heights**2) * np.sin(angles), heights]
         )
@@ -117,10 +115,8 @@ class Lookouts:
         rng, conditions, count = self._rng, self._mission.sim, len(scene.positions)
         targets = np.vstack([scene.intruders, scene.positions])
         radii = [*scene.radii.tolist(), *[_PEER_RADIUS_SEPARATIONS * self._mission.safety.separation] * count]
-        seen, cosine = (
-            rng.random((count, len(targets))) < conditions.detection_chance,
-            math.cos(math.radians(sensor.field_of_view) / 2),
-        )
+        seen = rng.random((count, len(targets))) < conditions.detection_chance
+        cosine = math.cos(math.radians(sensor.field_of_view) / 2)
         _in_sight(self._solids, scene.positions, scene.yaws, targets, sensor.range, cosine - 1e-9, seen)
         drones, found = np.nonzero(seen)
         places = (

@@ -81,10 +81,8 @@ class RawSensors:
             samples.append(Heading(stamp_s, self._yaw + HEADING_RAD * noise[0], HEADING_RAD))
             samples.append(Barometer(stamp_s, position[2] + self._datum_m + BAROMETER_M * noise[1], BAROMETER_M))
             if spoilt := self._interference.on("gps", time_s):
-                place, speed = (
-                    position + spoilt[1] + spoilt[0] * GPS_M * noise[2:5],
-                    velocities[-1] + spoilt[0] * GPS_SPEED * noise[5:8],
-                )
+                place = position + spoilt[1] + spoilt[0] * GPS_M * noise[2:5]
+                speed = velocities[-1] + spoilt[0] * GPS_SPEED * noise[5:8]
                 samples.append(Gps(stamp_s, place.tolist(), speed.tolist(), GPS_M, GPS_SPEED))
         if time_s >= self._vision_s - 1e-6:
             self._vision_s += VISION_PERIOD_S

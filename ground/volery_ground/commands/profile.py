@@ -34,10 +34,8 @@ class Load(NamedTuple):
 
 def _synthetic(peers: int, seconds: float, bundle: Bundle, odometry: bool) -> Load:
     note(f"Simulating {seconds:g} s of flight with {peers} peers and {OBSTACLES} obstacles.")
-    load, senses = (
-        record_load(peers, seconds, bundle, perception=not odometry),
-        "odometry" if odometry else "raw sensors and intruders",
-    )
+    load = record_load(peers, seconds, bundle, perception=not odometry)
+    senses = "odometry" if odometry else "raw sensors and intruders"
     facts = {"peers": peers, "load": f"{peers} peers, {OBSTACLES} obstacles, {senses}"}
     return Load(load.mission, load.drone_id, lambda: load.cycles, facts)
 

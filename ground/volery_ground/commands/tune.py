@@ -69,10 +69,8 @@ def tune(
     out
         The folder for the plot of the front.
     """
-    flown, way = (
-        [load_mission(path) for path in missions],
-        Method(method, load_bundle(bundle), parse_settings(settings)),
-    )
+    flown = [load_mission(path) for path in missions]
+    way = Method(method, load_bundle(bundle), parse_settings(settings))
     if not SETTINGS[method]:
         raise InputError(f"--method {method}: it has no settings to tune. Choose another.")
     way.prepare(flown[0])

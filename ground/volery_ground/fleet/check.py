@@ -35,10 +35,8 @@ def _clocks(roster: Roster, contacts: Mapping[int, Contact], now_s: float) -> It
         if (status := contact.status) and status.beacon.time_s is not None
     }
     if len(spans) > 1:
-        ahead, behind = (
-            max(spans, key=lambda each: sum(spans[each])),
-            min(spans, key=lambda each: spans[each][0] - spans[each][1]),
-        )
+        ahead = max(spans, key=lambda each: sum(spans[each]))
+        behind = min(spans, key=lambda each: spans[each][0] - spans[each][1])
         apart_s, doubt_s = spans[ahead][0] - spans[behind][0], spans[ahead][1] + spans[behind][1]
         if apart_s + doubt_s > roster.mission.link.clock_error:
             measured = f"{1e3 * apart_s:.0f} ms ahead of drone {behind}'s, give or take {1e3 * doubt_s:.0f}"

@@ -23,10 +23,8 @@ Checks = dict[str, str | None]  # what was checked, and what is wrong with it
 
 
 def checks_of(trial: Trial) -> Checks:
-    airfield, no_go = (
-        trial.airfield,
-        "; ".join(f"drone {each}: {why}" for each, found in trial.no_go.items() for why in found),
-    )
+    airfield = trial.airfield
+    no_go = "; ".join(f"drone {each}: {why}" for each, found in trial.no_go.items() for why in found)
     checks: Checks = {"the fleet is ready, and starts": no_go or None}
     if no_go:
         return checks
@@ -45,11 +43,9 @@ def checks_of(trial: Trial) -> Checks:
 
 
 def result_of(trial: Trial, checks: Checks) -> dict[str, Any]:
-    airfield, scores, flown_s = (
-        trial.airfield,
-        trial.airfield.scorer.scores,
-        max(trial.airfield.time_s - trial.started_s, 1e-9),
-    )
+    airfield = trial.airfield
+    scores = trial.airfield.scorer.scores
+    flown_s = max(trial.airfield.time_s - trial.started_s, 1e-9)
     travel_s = np.maximum(column(scores, "arrived_s")[airfield.arrived] - airfield.set_off_s, 0)
     kept = "packet_age_s", "cycle_us", "missed_deadlines", "dropped"
     return {

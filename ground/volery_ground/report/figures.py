@@ -57,10 +57,8 @@ def site_figure(traces: list[go.Mesh3d | go.Scatter3d], points: Array) -> go.Fig
 def flight_figure(story: Story) -> go.Figure:
     """Its last two traces are the drones and the intruders, which player.js moves."""
     motion, traces = story.motion, scenery_traces(story.scenery)
-    drones, intruders = (
-        np.array(motion.drones, float),
-        np.array(motion.intruders, float).reshape(len(motion.times_s), -1, 3),
-    )
+    drones = np.array(motion.drones, float)
+    intruders = np.array(motion.intruders, float).reshape(len(motion.times_s), -1, 3)
     kept = np.unique(np.linspace(0, len(drones) - 1, max(_MOST_PATH_POINTS // len(motion.ids), 20)).astype(int))
     quiet = {"mode": "lines", "hoverinfo": "skip"}
     for first, colour in enumerate(_COLOURS[: len(motion.ids)]):

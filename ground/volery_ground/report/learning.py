@@ -32,10 +32,8 @@ def curves_figure(histories: Mapping[str, Sequence[History]], key: str) -> go.Fi
     figure = go.Figure(layout=LAYOUT)
     for (name, runs), colour in zip(histories.items(), cycle(qualitative.D3), strict=False):
         tests = list(zip(*runs, strict=False))
-        updates, values = (
-            [test[0]["updates"] for test in tests],
-            np.array([[each[key] for each in test] for test in tests]),
-        )
+        updates = [test[0]["updates"] for test in tests]
+        values = np.array([[each[key] for each in test] for test in tests])
         band = {"x": updates + updates[::-1], "y": [*values.max(axis=1), *values.min(axis=1)[::-1]], "mode": "none"}
         style = {"fill": "toself", "fillcolor": colour, "opacity": 0.15, "showlegend": False, "hoverinfo": "skip"}
         figure.add_scatter(**band, **style, legendgroup=name)

@@ -30,10 +30,8 @@ def write_preview(
             )
         )
         for name, end, symbol, colour in (("starts", 0, "circle", "#16a34a"), ("goals", -1, "diamond", "#ea580c")):
-            points, marker = (
-                np.array([path[end] for path in paths.values()]),
-                {"size": 4, "symbol": symbol, "color": colour},
-            )
+            points = np.array([path[end] for path in paths.values()])
+            marker = {"size": 4, "symbol": symbol, "color": colour}
             traces.append(go.Scatter3d(**axes_of(points), mode="markers", marker=marker, name=name, text=list(paths)))
     if rally:
         points, marker = np.insert(np.array(rally), 2, 0, axis=1), {"size": 4, "symbol": "x", "color": "#7c3aed"}

@@ -61,11 +61,9 @@ def of_map(compact: CompactMap) -> Facts:
 
 
 def of_plan(plan: Plan) -> Facts:
-    commands, asides, home = (
-        Counter(item.command for item in plan.route),
-        Counter(item.command for item in plan.asides),
-        plan.origin,
-    )
+    commands = Counter(item.command for item in plan.route)
+    asides = Counter(item.command for item in plan.asides)
+    home = plan.origin
     facts = {"waypoints": commands[WAYPOINT], "fences": len(plan.fences), "rally_points": len(plan.rally)}
     rows = [
         ("Home", f"{home.latitude:.7f}, {home.longitude:.7f}, {home.height:.1f} m above sea level"),

@@ -44,11 +44,9 @@ def _exactly(name: str, value: int, why: str, meanings: Mapping[int, str] | None
 
 
 def requirements(firmware: Firmware, limits: Limits) -> Iterator[Requirement]:
-    jerk, brakes, fast = (
-        2 * limits.thrust / limits.lag_s,
-        "so that it brakes as the mission counts on",
-        "for the mission's speed",
-    )
+    jerk = 2 * limits.thrust / limits.lag_s
+    brakes = "so that it brakes as the mission counts on"
+    fast = "for the mission's speed"
     lands = "so that a flat battery lands it, and does not send it home through the swarm"
     stays = "so that losing the RC link does not send it home through the swarm"
     timeout = "COM_OF_LOSS_T" if firmware is PX4 else "GUID_TIMEOUT"

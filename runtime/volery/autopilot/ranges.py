@@ -34,10 +34,8 @@ def beams_of(message: Message, attitude: Attitude | None) -> tuple[Array, Array]
     """Directions, and ranges that are infinite where it is clear and NaN where it is not known."""
     if message.get_type() == "OBSTACLE_DISTANCE":
         step_deg, centimetres = message.increment_f or message.increment, np.array(message.distances, float)
-        beams, on_body = (
-            _level(message.angle_offset + step_deg * np.arange(_BINS)),
-            message.frame == mavlink.MAV_FRAME_BODY_FRD,
-        )
+        beams = _level(message.angle_offset + step_deg * np.arange(_BINS))
+        on_body = message.frame == mavlink.MAV_FRAME_BODY_FRD
         known = (centimetres != UNKNOWN) & (abs(step_deg) * np.arange(_BINS) < 360) & (step_deg != 0)
         clear = centimetres > message.max_distance
     else:

@@ -25,10 +25,8 @@ _HAS_POSITION = (
 class Telemetry:
     def __init__(self, origin: Origin, *, raw: bool, position_sigma: float | None) -> None:
         """With `raw`, the sensors are passed on in place of the autopilot's estimate, which already holds them."""
-        self._frame, self._on_ellipsoid = (
-            SiteFrame(origin.latitude, origin.longitude, origin.height),
-            origin.datum == "ellipsoid",
-        )
+        self._frame = SiteFrame(origin.latitude, origin.longitude, origin.height)
+        self._on_ellipsoid = origin.datum == "ellipsoid"
         self._raw, self._stated_sigma_m = raw, position_sigma
         self.estimate: Odometry | None = None
         self.battery: float | None = None

@@ -48,12 +48,10 @@ class Vehicle:
         self._codec, self._requirements = Codec(system, _COMPANION), list(requirements(firmware, limits))
         self._unread = cycle([name for each in self._requirements for name in each.names])
         self.mode: int | None = None
-        self.armed, self.heard_s, self._number, self._kind = (
-            False,
-            -math.inf,
-            firmware.number,
-            mavlink.MAV_TYPE_QUADROTOR,
-        )
+        self.armed = False
+        self.heard_s = -math.inf
+        self._number = firmware.number
+        self._kind = mavlink.MAV_TYPE_QUADROTOR
         self.boot, self.utc = Offset(), Offset()
         self.parameters: dict[str, float] = {}
         self.errand: Errand | None = None
@@ -78,12 +76,10 @@ class Vehicle:
 
     def _take(self, kind: str, message: Message, now_s: float) -> None:
         if kind == "HEARTBEAT":
-            self.mode, self.heard_s, self._number, self._kind = (
-                message.custom_mode,
-                now_s,
-                message.autopilot,
-                message.type,
-            )
+            self.mode = message.custom_mode
+            self.heard_s = now_s
+            self._number = message.autopilot
+            self._kind = message.type
             self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
         elif kind == "COMMAND_ACK" and self.errand and message.target_component in (0, _COMPANION):
             self.errand.acknowledge(message, now_s)
@@ -143,10 +139,8 @@ class Vehicle:
 
     def steer(self, now_s: float, velocity: Vector, acceleration: Vector, yaw: float | None) -> None:
         """Queue one setpoint. It is never sent twice."""
-        mask, boot_ms = (
-            _WITHOUT_YAW if yaw is None else _VELOCITY_ACCELERATION_YAW,
-            int(1e3 * (now_s + self.boot.offset_s)),
-        )
+        mask = _WITHOUT_YAW if yaw is None else _VELOCITY_ACCELERATION_YAW
+        boot_ms = int(1e3 * (now_s + self.boot.offset_s))
         bearing = math.remainder(math.pi / 2 - (yaw or 0.0), math.tau)
         target = boot_ms % 2**32, self._system, _AUTOPILOT, mavlink.MAV_FRAME_LOCAL_NED, mask
         self._codec.send.set_position_target_local_ned_send(

@@ -55,10 +55,8 @@ class Atlas:
         """A copy for one drone, over a field that holds this one's shapes and will gain more."""
         own = copy(self)
         own.site, own._paths = site, dict(self._paths)
-        own.lattice, own.grids = (
-            self.lattice._replace(slack=self.lattice.slack.copy()),
-            [grid.copy() for grid in self.grids],
-        )
+        own.lattice = self.lattice._replace(slack=self.lattice.slack.copy())
+        own.grids = [grid.copy() for grid in self.grids]
         return own
 
     def unlearn(self, original: "Atlas") -> None:

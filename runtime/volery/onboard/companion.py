@@ -38,11 +38,9 @@ class Companion:
         )
         self.vehicle = Vehicle(firmware, member.system or member.id, limits, telemetry, streams)
         self.sortie, self.vitals, self.clock = Sortie(mission, pilot, self.vehicle), Vitals(), FleetClock()
-        self._from_gps, self._fingerprints, self._most_error_s = (
-            roster.file.time == "gps",
-            roster.fingerprints,
-            limits.clock_error_s / 2,
-        )
+        self._from_gps = roster.file.time == "gps"
+        self._fingerprints = roster.fingerprints
+        self._most_error_s = limits.clock_error_s / 2
         if self._from_gps:
             self.clock.source = self.vehicle.utc
         self._answers: dict[str, Answer] = {}

@@ -70,10 +70,8 @@ class Loop:
         )
         self.companion = Companion(roster, self._pilot, secrets.token_hex(8), release)
         self._keys = [keys.public(key_name(each)) for each in roster.members]
-        self._places, self._rate_hz = (
-            {key: place for place, key in enumerate(self._keys)},
-            roster.mission.control.rate_hz,
-        )
+        self._places = {key: place for place, key in enumerate(self._keys)}
+        self._rate_hz = roster.mission.control.rate_hz
         self._wire = stack.enter_context(contextlib.closing(Wire(Connection.parse(member.connection))))
         try:
             self._link = stack.enter_context(Link(member.endpoint(host=_listening_on(member)), own, self._keys))

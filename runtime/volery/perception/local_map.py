@@ -63,11 +63,9 @@ def with_local_map(site: SiteField, range_m: float, clearance_m: float) -> tuple
 @kernel
 def _locate(point: Vec, cell_m: float, shrink: int) -> tuple[int, int]:
     """The slot and key of the cell that holds a point, on a grid with `shrink` fewer bits a side."""
-    x, y, z = (
-        math.floor(point.x / cell_m) >> shrink,
-        math.floor(point.y / cell_m) >> shrink,
-        math.floor(point.z / cell_m) >> shrink,
-    )
+    x = math.floor(point.x / cell_m) >> shrink
+    y = math.floor(point.y / cell_m) >> shrink
+    z = math.floor(point.z / cell_m) >> shrink
     side = (_SIDE >> shrink) - 1
     slot = _SPREAD[x & side] | _SPREAD[y & side] << 1 | _SPREAD[z & side >> 1] << 2
     return slot, (x & 0x1FFFFF) << 42 | (y & 0x1FFFFF) << 21 | z & 0x1FFFFF

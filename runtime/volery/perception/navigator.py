@@ -166,10 +166,8 @@ class Navigator:
         if isinstance(sample, Imu):
             kind, values = IMU, (*triple(sample.specific_force), *triple(sample.angular_rate), 0.0, 0.0)
         elif isinstance(sample, Gps):
-            kind, values = (
-                aiding.GPS,
-                (*triple(sample.position), *triple(sample.velocity), sample.position_sigma, sample.velocity_sigma),
-            )
+            kind = aiding.GPS
+            values = (*triple(sample.position), *triple(sample.velocity), sample.position_sigma, sample.velocity_sigma)
         elif isinstance(sample, Heading | Barometer):
             kind, value = (
                 (aiding.HEADING, sample.yaw) if isinstance(sample, Heading) else (aiding.BAROMETER, sample.height)

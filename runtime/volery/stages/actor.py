@@ -66,10 +66,8 @@ class ActorStage:
             glimpses = viewed_as(Glimpse, network.inputs)
             sight = drone.memory, drone.peers, drone.order, drone.site, graphs, glimpses, route_observation
             decision = drone.memory, graphs, viewed_as(Decision, network.outputs), network.outputs
-            self._look, self._counsel = (
-                bound(_look, *sight, then=(drone.path,)),
-                bound(_counsel, *decision, then=(True,)),
-            )
+            self._look = bound(_look, *sight, then=(drone.path,))
+            self._counsel = bound(_counsel, *decision, then=(True,))
 
     def run(self, classical: bool) -> int:
         if not self.network:

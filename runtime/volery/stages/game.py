@@ -196,10 +196,8 @@ def _play(
     wanted = vec(intent.manoeuvre.velocity) if intent.manoeuvre.until_s > body.time_s else direct
     thrust = limits.thrust
     if body.doubt_m > 0.0:  # after a jump in the estimate, ease back to the path: do not lunge
-        thrust, wanted = (
-            _EASING_SHARE * thrust,
-            at_most(wanted, max(norm(vec(body.velocity)), 2.0 * limits.creep_speed)),
-        )
+        thrust = _EASING_SHARE * thrust
+        wanted = at_most(wanted, max(norm(vec(body.velocity)), 2.0 * limits.creep_speed))
     put(intent.response, (wanted - vec(body.lead_velocity)) * (1.0 / limits.settle_s))
     blend = vec(intent.response) * (1.0 - MOST_BLEND * counsel.weight)  # equation 30
     put(

@@ -77,14 +77,12 @@ def density_flow(limits: Limits, field: Field, point: Vec, ahead_s: float) -> Ve
 @kernel
 def _mean_field(memory: Memory, peers: Table[Peer], order: Array, clouds: Table[Cloud], share_hidden: bool) -> None:
     own, cloud = memory[0], clouds[0]
-    limits, body, contact, intent, view, field = (
-        own.limits,
-        own.body,
-        own.contact,
-        own.intent,
-        own.sight,
-        own.mean_field,
-    )
+    limits = own.limits
+    body = own.body
+    contact = own.contact
+    intent = own.intent
+    view = own.sight
+    field = own.mean_field
     tracked = order[: contact.count]
     _show_neighbours(limits, body, peers, tracked, intent.priority, share_hidden, view)
     cloud.count = min(contact.count, CLUSTERED_PEERS)

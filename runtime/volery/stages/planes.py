@@ -149,10 +149,8 @@ def add_peer_planes(
         peer = peers[index]
         margin_m = peer_margin_m(limits, body.sigma_m, peer.sigma_m)
         if peer.parted:
-            normal, middle = (
-                unit(vec(peer.position) - vec(peer.seen_from)),
-                (vec(peer.position) + vec(peer.seen_from)) * 0.5,
-            )
+            normal = unit(vec(peer.position) - vec(peer.seen_from))
+            middle = (vec(peer.position) + vec(peer.seen_from)) * 0.5
             limit_m = normal @ middle - 0.5 * limits.vertical_separation_m - _PARTING_SHARE * limits.range_m
             _add(planes, limits, hull, normal, limit_m, margin_m, horizon_m, PARTING, index)
         elif not _is_far(limits, peer, hull, horizon_m + 2.0 * margin_m):

@@ -161,10 +161,8 @@ def is_proven(limits: Limits, peer: Peer) -> bool:
 def _bound_freedom(limits: Limits, peer: Peer, now_s: float) -> None:
     """For how long the peer may have manoeuvred: from its state to the end of this cycle, and a run-on after it."""
     age_s, doubt_s = now_s - peer.time_s, limits.clock_error_s + limits.cycle_s
-    peer.least_free_s, peer.most_free_s = (
-        max(age_s - limits.clock_error_s, 0.0),
-        max(age_s + doubt_s, 0.0) + limits.run_on_s,
-    )
+    peer.least_free_s = max(age_s - limits.clock_error_s, 0.0)
+    peer.most_free_s = max(age_s + doubt_s, 0.0) + limits.run_on_s
     was_stopped, peer.restart_m, peer.stopped = peer.stopped, 0.0, False
     if not is_proven(limits, peer):
         return

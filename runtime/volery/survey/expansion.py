@@ -68,10 +68,8 @@ def _entries(keys: Any, name: str) -> Iterator[tuple[int, Keys]]:
 
 def _stored(compact: CompactMap) -> Path:
     """Under its own digest, in the user's cache."""
-    data, folder = (
-        compact.to_bytes(),
-        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "volery", "maps"),
-    )
+    data = compact.to_bytes()
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "volery", "maps")
     if not (path := folder / f"{sha256(data).hexdigest()[:24]}{SUFFIX}").exists():
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:

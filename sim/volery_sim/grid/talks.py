@@ -87,10 +87,8 @@ def _prefer(board: Board, walkers: Table[Walker], views: Table[View], values: Ar
         claim, walker = talks.claims[drone], walkers[drone]
         if claim.cell != walker.cell:  # a claim that was not met stands, so that talks can run over several moves
             claim.cell, claim.target, claim.rank, claim.refusing = (walker.cell, walker.cell, walker.priority, 0)
-        claim.priority, claim.waited = (
-            walker.priority,
-            0 if walker.parked or walker.last_move != STAY else claim.waited + 1,
-        )
+        claim.priority = walker.priority
+        claim.waited = 0 if walker.parked or walker.last_move != STAY else claim.waited + 1
     for drone in range(len(walkers)):
         scores = talks.scores[drone]
         score_moves(views[drone], values[drone], scores)

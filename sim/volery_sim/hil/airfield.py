@@ -46,10 +46,8 @@ class Airfield:
         self.standins: dict[int, StandIn] = {}
         for drone_id, pad in zip(self.ids, pads, strict=True):
             if drone_id in autopilots:
-                airframe, (name, system) = (
-                    make_airframe(physics, pad, mission.vehicle.response_time),
-                    autopilots[drone_id],
-                )
+                airframe = make_airframe(physics, pad, mission.vehicle.response_time)
+                (name, system) = autopilots[drone_id]
                 instruments = Instruments(
                     mission, airframe, self._rng, solids_of(mission) if mission.sensors.range else None
                 )
@@ -125,11 +123,9 @@ class Airfield:
             if standin := self.standins.get(drone_id):
                 standin.advance(self._wind(drone_id), 1 / RATE_HZ)
                 airframe = standin.airframe
-                self.position[index], self.velocity[index], self.grounded[index] = (
-                    airframe.position,
-                    airframe.velocity,
-                    airframe.grounded,
-                )
+                self.position[index] = airframe.position
+                self.velocity[index] = airframe.velocity
+                self.grounded[index] = airframe.grounded
             elif drone_id in self.reported:
                 self.position[index], self.velocity[index], self.grounded[index] = self.reported[drone_id]
         self.steps += 1

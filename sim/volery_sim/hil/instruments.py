@@ -34,11 +34,9 @@ class Instruments:
         self._frame = SiteFrame(
             origin.latitude, origin.longitude, origin.height - GEOID_M * (origin.datum == "ellipsoid")
         )
-        self._sigma_m, self._noise, self._memory_s = (
-            position_error_m(mission),
-            velocity_noise(mission),
-            mission.sim.position_error_time,
-        )
+        self._sigma_m = position_error_m(mission)
+        self._noise = velocity_noise(mission)
+        self._memory_s = mission.sim.position_error_time
         self._range_m = mission.sensors.range.range if mission.sensors.range else 0.0
         self._wander, self._drift = self._sigma_m * rng.standard_normal(3), _COASTING_DRIFT * rng.standard_normal(3)
         self.shift, self.velocity_bias, self.height_error_m = np.zeros(3), np.zeros(3), 0.0  # faults of the estimate
@@ -77,10 +75,8 @@ class Instruments:
 
     def global_position_int(self, send: Any, boot_s: float) -> None:
         east, north, up = (round(100 * part) for part in self.velocity.clip(-300, 300))
-        above_home, heading = (
-            round(1e3 * (self.position[2] - self.home[2])),
-            round(math.degrees(self._bearing) * 100) % 36000,
-        )
+        above_home = round(1e3 * (self.position[2] - self.home[2]))
+        heading = round(math.degrees(self._bearing) * 100) % 36000
         send.global_position_int_send(
             int(boot_s * 1e3), *self._earth(self.position), above_home, north, east, -up, heading
         )

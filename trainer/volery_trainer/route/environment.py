@@ -54,10 +54,8 @@ class GridEnv(ParallelEnv):
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
-        self.world, self.agents = (
-            random_world(self._kind, len(self.possible_agents), self._rng),
-            self.possible_agents[:],
-        )
+        self.world = random_world(self._kind, len(self.possible_agents), self._rng)
+        self.agents = self.possible_agents[:]
         observations, _, infos = self._look()
         return observations, infos
 
