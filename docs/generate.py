@@ -9,6 +9,10 @@ from pydantic import BaseModel
 from volery.documents import models_in
 from volery.failsafe import RULES
 from volery.mission import Mission
+from volery.onboard.roster import FleetFile
+from volery.survey.expansion import FenceKeys, RouteKeys
+from volery.survey.placing import CloudKeys
+from volery_sim.hil.faults import Fault
 from volery_trainer.actor.recipe import ActorRecipe
 from volery_trainer.baselines.methods import SETTINGS
 from volery_trainer.route.recipe import RouteRecipe
@@ -22,9 +26,14 @@ def key_rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
         inner = models_in(field.annotation)
         if field.description:
             default = (
-                "required" if field.is_required() else "" if inner or field.default in (None, (), "") else field.default
+                "required"
+                if field.is_required()
+                else ""
+                if inner or field.default in (None, (), "", {})
+                else field.default
             )
-            yield f"| `{prefix}{name}` | {str(default).lower()} | {' '.join(field.description.split())} |"
+            shown = str(default).lower() if isinstance(default, bool) else default
+            yield f"| `{prefix}{name}` | {shown} | {' '.join(field.description.split())} |"
         for each in inner if name not in _DESCRIBED_ELSEWHERE else ():
             listed = "[]" if "tuple" in str(field.annotation) else ""
             kind = f"<{each.__name__.lower()}>" if len(inner) > 1 else ""
@@ -46,6 +55,10 @@ def setting_rows() -> Iterator[str]:
 KEYS = "| Key | Default | Meaning |\n|---|---|---|"
 TABLES = {
     "mission keys": "\n".join([KEYS, *key_rows(Mission)]),
+    "cloud keys": "\n".join([KEYS, *key_rows(CloudKeys)]),
+    "plan keys": "\n".join([KEYS, *key_rows(RouteKeys, "plan."), *key_rows(FenceKeys, "site.fences[].")]),
+    "fleet keys": "\n".join([KEYS, *key_rows(FleetFile)]),
+    "fault keys": "\n".join([KEYS, *key_rows(Fault, "faults[].")]),
     "route keys": "\n".join([KEYS, *key_rows(RouteRecipe)]),
     "actor keys": "\n".join([KEYS, *key_rows(ActorRecipe)]),
     "settings": "\n".join(["| Method | Settings: default (range) |\n|---|---|", *setting_rows()]),

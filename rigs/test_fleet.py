@@ -105,21 +105,25 @@ def autopilot(board):
 
 
 def test_a_dry_run_says_what_would_be_sent_and_changes_nothing(boards):
-    status, result = volery("fleet", "deploy", "--dry-run")
-    assert (status, result["drones"]["1"]["sent"]) == (0, ["image", "bundle", "mission", "fleet file"])
+    status, result = volery("fleet", "deploy", "--bench", "--dry-run")
+    assert (status, result["drones"]["1"]["moved"]) == (0, ["image", "bundle", "mission", "fleet file"])
     assert not (boards[0].root / "var/lib/volery").exists()
 
 
 def test_a_host_with_an_unknown_key_is_sent_nothing(boards):
     known = Path("known_hosts").read_text()
     Path("known_hosts").write_text("")
-    status, result = volery("fleet", "deploy")
+    status, result = volery("fleet", "deploy", "--bench")
     Path("known_hosts").write_text(known)
     assert (status, result["failed"], "host key" in result["drones"]["1"]["words"]) == (1, [1, 2, 3], True)
 
 
+def test_a_drone_whose_autopilot_is_not_heard_needs_the_operators_word(boards):
+    assert "give --bench" in volery("fleet", "deploy", "--drone", 1)[1]["drones"]["1"]["words"]
+
+
 def test_a_fleet_is_deployed_and_each_drone_gets_only_its_own_key(boards):
-    status, result = volery("fleet", "deploy")
+    status, result = volery("fleet", "deploy", "--bench")
     assert (status, flying("bundle")) == (0, [load_bundle().fingerprint] * 3), result["drones"]["1"]["words"]
     assert flying("release") == [result["version"]] * 3
     for board in boards:
@@ -127,7 +131,7 @@ def test_a_fleet_is_deployed_and_each_drone_gets_only_its_own_key(boards):
         assert board.ssh("find /var/lib/volery -name '*_secret' -printf '%f %m'") == f"{own} 600"
         journal = board.ssh("journalctl -o cat")
         assert not [path for path in Path("keys").glob("*_secret") if secret_of(path) in journal]
-    assert {each["words"] for each in volery("fleet", "deploy")[1]["drones"].values()} == {"up to date"}
+    assert {each["words"] for each in volery("fleet", "deploy", "--bench")[1]["drones"].values()} == {"up to date"}
 
 
 def test_the_deployed_fleet_flies_and_its_logs_make_a_report(boards):
@@ -135,21 +139,21 @@ def test_the_deployed_fleet_flies_and_its_logs_make_a_report(boards):
     status, result = volery("hil", "mission.yaml", "--fleet", "fleet.yaml", *wires)
     assert (status, result["landed"]) == (0, 3), result["failures"]
     time.sleep(3)  # for the logs to be finished
-    assert sorted(volery("fleet", "logs")[1]["drones"]["2"]["sent"]) == ["drone-2-0001.mcap", "drone-2-0001.tlog"]
-    assert volery("fleet", "logs")[1]["drones"]["2"]["sent"] == []
+    assert sorted(volery("fleet", "logs")[1]["drones"]["2"]["moved"]) == ["drone-2-0001.mcap", "drone-2-0001.tlog"]
+    assert volery("fleet", "logs")[1]["drones"]["2"]["moved"] == []
     assert volery("report", "logs")[1]["verdict"] == "no breach"
 
 
 def test_a_new_bundle_goes_alone_and_is_rolled_back(boards):
     before, after = flying("bundle"), new_bundle("second")
-    status, result = volery("fleet", "deploy")
-    assert (status, [each["sent"] for each in result["drones"].values()], flying("bundle")) == (
+    status, result = volery("fleet", "deploy", "--bench")
+    assert (status, [each["moved"] for each in result["drones"].values()], flying("bundle")) == (
         0,
         [["bundle"]] * 3,
         [after] * 3,
     )
-    assert (volery("fleet", "rollback")[0], flying("bundle")) == (0, before)
-    assert "no earlier version" in volery("fleet", "rollback")[1]["drones"]["1"]["words"]
+    assert (volery("fleet", "rollback", "--bench")[0], flying("bundle")) == (0, before)
+    assert "no earlier version" in volery("fleet", "rollback", "--bench")[1]["drones"]["1"]["words"]
 
 
 def test_a_corrupt_bundle_an_unreachable_drone_and_an_armed_one_are_named_and_keep_their_version(boards, tmp_path):
@@ -159,7 +163,9 @@ def test_a_corrupt_bundle_an_unreachable_drone_and_an_armed_one_are_named_and_ke
     boards[0].host.drop("")
     with autopilot(boards[2]):
         boards[2].await_("cut -d' ' -f2 /run/volery/pulse", "busy")
-        status, result = volery("fleet", "deploy", env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+        status, result = volery(
+            "fleet", "deploy", "--bench", env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        )
         assert "armed" in volery("fleet", "logs", "--drone", 3)[1]["drones"]["3"]["words"]
     boards[0].host.drop()
     said = [each["words"] for each in result["drones"].values()]
@@ -172,7 +178,7 @@ def test_a_corrupt_bundle_an_unreachable_drone_and_an_armed_one_are_named_and_ke
 def test_with_its_runtime_stopped_an_armed_drone_is_still_refused(boards):
     boards[2].ssh("systemctl stop volery")
     with autopilot(boards[2]):
-        assert "armed" in volery("fleet", "deploy", "--drone", 3)[1]["drones"]["3"]["words"]
+        assert "armed" in volery("fleet", "deploy", "--bench", "--drone", 3)[1]["drones"]["3"]["words"]
     boards[2].ssh("systemctl start volery")
 
 
@@ -183,12 +189,12 @@ def test_a_transfer_cut_halfway_leaves_the_old_version_and_is_taken_up_again(boa
     image.write_bytes(data)
     edit("fleet.yaml", image=str(image))
     boards[1].host.drop(f"quota over {len(data) // 2} bytes")
-    status, result = volery("fleet", "deploy", "--drone", 2)
+    status, result = volery("fleet", "deploy", "--bench", "--drone", 2)
     boards[1].host.drop()
     assert (status, result["failed"], flying("release")) == (1, [2], before)
     assert result["drones"]["2"]["words"].startswith("the image: ")
-    status, result = volery("fleet", "deploy", "--drone", 2)
-    assert (status, 0.4 < result["drones"]["2"]["sent_bytes"] / len(data) < 0.7) == (0, True), result
+    status, result = volery("fleet", "deploy", "--bench", "--drone", 2)
+    assert (status, 0.4 < result["drones"]["2"]["moved_bytes"] / len(data) < 0.7) == (0, True), result
 
 
 def test_a_half_updated_fleet_is_plain_is_a_no_go_and_rolls_back_to_one_version(boards):
@@ -198,7 +204,7 @@ def test_a_half_updated_fleet_is_plain_is_a_no_go_and_rolls_back_to_one_version(
     )
     assert "2 different versions" in table
     assert not volery("fleet", "check", "--wait", 1)[1]["go"]
-    words = [each["words"][:10] for each in volery("fleet", "rollback")[1]["drones"].values()]
+    words = [each["words"][:10] for each in volery("fleet", "rollback", "--bench")[1]["drones"].values()]
     assert (words, len(set(flying("release")))) == (["left alone", "rolled bac", "left alone"], 1)
 
 
@@ -208,7 +214,7 @@ def test_a_half_updated_fleet_is_plain_is_a_no_go_and_rolls_back_to_one_version(
 def test_a_version_that_fails_its_self_test_or_does_not_start_leaves_the_old_one(boards, keys, message):
     before = flying("release")
     edit("fleet.yaml", image=str(FOLDER / f"image-{NATIVE}.tar.gz"), defaults=keys)
-    status, result = volery("fleet", "deploy", "--drone", 1)
+    status, result = volery("fleet", "deploy", "--bench", "--drone", 1)
     assert (status, message in result["drones"]["1"]["words"], flying("release")) == (1, True, before), result
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from volery_ground.fleet.drones import free_ports
+from volery_ground.hil.drones import free_ports
 from workshop import NATIVE, ROOT, VOLERY, build, engine_environment, podman
 
 LOCKED = "--read-only", "--tmpfs=/tmp", "--cap-drop=ALL", "--security-opt=no-new-privileges"

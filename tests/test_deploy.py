@@ -51,9 +51,11 @@ def test_a_release_holds_no_secret_is_a_fleet_by_itself_and_changes_only_where_i
 
 def test_a_devices_name_stays_text_in_the_shell(fleet):
     name = "/dev/$(touch${IFS}ran);'\"`id`"
-    member = Roster(fleet).member(1).model_copy(update={"connection": f"serial:{name}:57600"})
+    fleet.write_text(
+        yaml.safe_dump(yaml.safe_load(fleet.read_text()) | {"defaults": {"connection": f"serial:{name}:9600"}})
+    )
     said = subprocess.check_output(
-        ["sh", "-c", f'{Release(Roster(fleet)).settings(member)}\nprintf %s "$device"'], text=True
+        ["sh", "-c", f'{Release(Roster(fleet)).settings[1]}\nprintf %s "$device"'], text=True
     )
     assert (said, Path("ran").exists()) == (name, False)
 

@@ -20,7 +20,7 @@ from helpers import ROOT, head_on
 from volery.autopilot.wire import Connection, Wire
 from volery.link.keys import KeyFolder
 from volery.onboard.plan import as_flown
-from volery_ground.fleet.drones import free_ports
+from volery_ground.hil.drones import free_ports
 from volery_ground.report.story import FILE_NAME, load_story
 from volery_sim.hil.airfield import Airfield
 from volery_sim.hil.rig import Rig

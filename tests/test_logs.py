@@ -277,6 +277,6 @@ def test_what_is_no_log_is_refused_by_name(cli, command, contents):
 
 def test_a_log_of_format_1_opens(cli):
     status, result, _ = cli("report", RELEASED, "--json")
-    assert (status, result["verdict"], result["recovered"]) == (0, "incomplete", [])
+    assert (status, result["verdict"], result["recovered"]) == (1, "incomplete", [])
     with Log(RELEASED) as log:
         assert [cycle.command is not None for cycle in again(log)] == [True] * 20

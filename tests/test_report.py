@@ -35,6 +35,7 @@ def test_thinning_a_series_keeps_its_extremes(values, repeats):
 
 def test_a_simulation_and_its_logs_tell_of_the_same_closest_approach(cli):
     result = simulated(cli, head_on(), "--record")
+    assert result["passed"]
     assert cli("report", "sim", "--out", "again", "--json")[1]["min_separation_m"] == result["min_separation_m"]
     assert Path("again/report.html").read_bytes() == Path(result["report"]).read_bytes()
     status, from_logs, _ = cli("report", "sim/logs", "--out", "logs", "--json")
@@ -52,7 +53,9 @@ def test_only_the_latest_flight_is_told_and_a_missing_log_is_no_pass(cli):
     assert cli("report", "sim/logs", "--json")[1]["min_separation_m"] > 12
     Path("sim/logs/drone-2-0002.mcap").unlink()
     status, out, _ = cli("report", "sim/logs")
-    assert (status, "incomplete" in out, "Of another flight" in out) == (0, True, True)
+    assert (status, "incomplete" in out, "Of another flight" in out) == (1, True, True)
+    Path("sim/logs/drone-1-0003.mcap").touch()
+    assert "Unreadable" in cli("report", "sim/logs")[1]
 
 
 def test_logs_that_show_a_breach_fail(cli):

@@ -364,7 +364,7 @@ def test_the_schema_takes_every_example_and_the_keys_for_files_and_not_a_misspel
 
 
 BOMBS = {
-    "deep.yaml": ("a: " + "[" * 100_000, "limit of 16 levels"),
+    "deep.yaml": ("a: " + "[" * 500, "limit of 16 levels"),
     "alias.yaml": (
         "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 30}]\n" for n in range(9)),
         "1,000,000 values",

@@ -66,7 +66,9 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         if error.filename is None:
             raise
-        print(f"{error.filename}: {error.strerror}. Choose a path that can be written.", file=sys.stderr)
+        print(
+            f"{error.filename}: {error.strerror}. Check the path, and that it may be read or written.", file=sys.stderr
+        )
         return BAD_INPUT
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -35,4 +35,4 @@ def parse_settings(texts: tuple[str, ...]) -> dict[str, float]:
 
 
 def as_options(settings: dict[str, float]) -> list[str]:
-    return [word for name, value in settings.items() for word in ("--set", f"{name}={value:g}")]
+    return [word for name, value in settings.items() for word in ("--set", f"{name}={value!r}")]

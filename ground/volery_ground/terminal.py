@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 Json = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON object.")]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
+Height = Annotated[float | None, Parameter(validator=validators.Number(gt=0, lte=1e5))]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1_000_000))]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from volery.fleet import fleet_of
 from volery.mission.schema import Mission
-from volery.profiling import WARM_UP_CYCLES
 from volery_sim.flight import Flight
 from volery_sim.margins import goals_inside_margins, margins_m, speed_cap
 from volery_sim.scorer import Scorer
@@ -71,7 +70,6 @@ def rows_of(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
         speed += (
             f", to stop within the link's {mission.link.range:g} m range after {mission.link.max_age_s:.2g} s unheard"
         )
-    cycle_us = np.array(flight.journal.cycle_us[WARM_UP_CYCLES:] or flight.journal.cycle_us)
     rows = [
         *_outcome(flight, result),
         ("Speed cap", speed),
@@ -79,6 +77,6 @@ def rows_of(flight: Flight, result: dict[str, Any]) -> list[tuple[str, object]]:
         ("Margin to the map", f"{map_m:g} m, from where the drone would stop"),
         ("Failsafe cycles", _counted(result["failsafe_cycles"])),
         ("Dropped", _counted(result["dropped"])),
-        ("Cycle time", "{:.0f} us median, {:.0f} us p99".format(*np.percentile(cycle_us, [50, 99]))),
+        ("Cycle time", "{:.0f} us median, {:.0f} us p99".format(*np.percentile(flight.cycle_us, [50, 99]))),
     ]
     return [(name, value) for name, value in rows if value]

@@ -10,18 +10,18 @@ Summary = dict[str, Any]
 
 _Z = 1.959964
 _RESAMPLES = 4000
-_MEANS = (
-    "mean_travel_s",
-    "slowdown",
-    "mean_path_m",
-    "longest_path_m",
-    "energy",
-    "formation_error_m",
-    "reform_s",
-    "barrier_offset_m",
-    "cycle_us",
-    "planning_s",
-)
+MEANS = {
+    "mean_travel_s": "Mean travel (s)",
+    "slowdown": "Slowdown",
+    "mean_path_m": "Mean path (m)",
+    "longest_path_m": "Longest path (m)",
+    "energy": "Energy (m2/s3)",
+    "formation_error_m": "Formation error (m)",
+    "reform_s": "Time to re-form (s)",
+    "barrier_offset_m": "Barrier's offset (m)",
+    "cycle_us": "Median cycle (us)",
+    "planning_s": "Planning (s)",
+}
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
@@ -61,6 +61,6 @@ def digest(flights: list[Summary]) -> Summary:
         "success": _estimate(passed / len(flights), wilson_interval(passed, len(flights))),
         **{key: sum(known(key)) for key in ("drones", "arrived", "without_radio", "breaches", "failed_drones")},
         **{key: min(known(key), default=None) for key in ("min_separation_m", "min_clearance_m")},
-        **{key: bootstrapped_mean(known(key)) for key in _MEANS if known(key)},
+        **{key: bootstrapped_mean(known(key)) for key in MEANS if known(key)},
         "failed_seeds": [flight["seed"] for flight in flights if not flight["passed"]],
     }

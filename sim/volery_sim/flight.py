@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from volery.failsafe import Cause
-from volery.mission.itinerary import itineraries
+from volery.mission.itinerary import route_lengths_m
 from volery.mission.schema import Mission
 from volery.numeric.records import Array, column
 from volery.profiling import WARM_UP_CYCLES
@@ -44,7 +44,7 @@ class Journal:
 def best_times_s(mission: Mission) -> Array:
     """For each drone alone, the rest-to-rest optimum along straight lines through its stops."""
     speed, accel = mission.vehicle.max_speed, mission.vehicle.max_accel
-    lengths = np.array([np.linalg.norm(np.diff(route, axis=0), axis=1).sum() for route in itineraries(mission)])
+    lengths = route_lengths_m(mission)
     return np.where(lengths > speed**2 / accel, lengths / speed + speed / accel, 2 * np.sqrt(lengths / accel))
 
 
@@ -70,8 +70,9 @@ class Flight:
         return float(travel_s.sum() / max(best_times_s(self.world.mission).sum(), 1e-9))
 
     @property
-    def median_cycle_us(self) -> float:
-        return round(float(np.median(self.journal.cycle_us[WARM_UP_CYCLES:] or self.journal.cycle_us)), 1)
+    def cycle_us(self) -> Array:
+        """Once warm."""
+        return np.array(self.journal.cycle_us[WARM_UP_CYCLES:] or self.journal.cycle_us)
 
     def _failed_drones(self) -> int:
         """Those in a breach, and those that should have arrived and did not."""

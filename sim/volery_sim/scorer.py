@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from volery.map.atlas import atlas_of
-from volery.map.field import SiteField, bounds_slack, make_field, nearest_shape
+from volery.map.field import DONE, ROOT, SiteField, bounds_slack, make_field, nearest_shape, next_shape
+from volery.map.shapes import closest_approach
 from volery.map.solids import site_shapes
 from volery.mission.itinerary import formation_offsets, itineraries
 from volery.mission.schema import Mission
@@ -203,11 +204,17 @@ def _score_drones(
             before, point = point, vec(track[step, drone])
             score.flown_m += norm(point - before)
             score.least_fence_m = min(score.least_fence_m, bounds_slack(site, point))
-            shape, room_m, _ = nearest_shape(site, before, point, max(score.least_clearance_m, 0.0))
-            if shape >= 0 and not site.shapes[shape].is_fence:
-                score.least_clearance_m = min(score.least_clearance_m, room_m)
-            elif shape >= 0:
-                score.least_fence_m = min(score.least_fence_m, room_m)
+            cursor, pad_m = ROOT, max(score.least_clearance_m, 0.0)
+            while cursor != DONE:  # fences and solids each have their own least, so one does not hide the other
+                shape, cursor = next_shape(site.boxes, cursor, before, point, min(pad_m, _FAR_M))
+                if shape >= 0:
+                    near, core = closest_approach(site.shapes[shape], before, point)
+                    room_m = norm(near - core) - site.shapes[shape].reach
+                    if site.shapes[shape].is_fence:
+                        score.least_fence_m = min(score.least_fence_m, room_m)
+                    else:
+                        score.least_clearance_m = min(score.least_clearance_m, room_m)
+                        pad_m = max(score.least_clearance_m, 0.0)
         breached |= min(score.least_clearance_m, score.least_fence_m) < -_ROUNDING
         speed = norm(vec(velocity[drone]))
         score.energy += norm(vec(velocity[drone]) - vec(score.velocity)) ** 2 / rules.cycle_s

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from volery.limits import derive_limits
-from volery.mission.itinerary import itineraries
+from volery.mission.itinerary import route_lengths_m
 from volery.mission.schema import Mission
 from volery.samples import Odometry, Sample
 from volery_sim.intruders import Intruders
@@ -33,7 +33,7 @@ def dealt(mission: Mission, seed: int) -> Mission:
 
 
 def time_limit_s(mission: Mission) -> float:
-    longest_m = max(np.linalg.norm(np.diff(route, axis=0), axis=1).sum() for route in itineraries(mission))
+    longest_m = route_lengths_m(mission).max()
     return mission.sim.time_limit or max(_LEAST_TIME_LIMIT_S, 4 * float(longest_m / derive_limits(mission).top_speed))
 
 

@@ -1,1 +1,1 @@
-"""Networks and the algorithms that train them. Needs the `train` extra."""
+"""Networks, the algorithms that train them, and the baselines. Only the first two need the `train` extra."""

@@ -87,7 +87,8 @@ def search(
 ) -> list[Candidate]:
     """Every candidate tried. All fly the same trials, and the first has the settings that the method came with."""
     problem = _Search(method, trials, workers, on_flight)
-    first = np.array([method.settings.get(name, each.default) for name, each in problem.ranges.items()])
+    given = (dict(trials[0][0].policy.weights) if method.name in ("volery", "game") else {}) | dict(method.settings)
+    first = np.clip([given.get(name, each.default) for name, each in problem.ranges.items()], problem.xl, problem.xu)
     others = np.random.default_rng(seed).uniform(problem.xl, problem.xu, (population - 1, len(first)))
     others[::2] = (others[::2] + 2 * first) / 3  # half of them near what is known to fly
     algorithm = NSGA2(pop_size=population, sampling=np.vstack([first, others]))

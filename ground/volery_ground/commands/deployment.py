@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 from volery.errors import InputError
 from volery.link.keys import key_name
@@ -16,6 +18,7 @@ from volery_ground.deploy.rollout import Outcome, Progress, deploy_to, roll_back
 from volery_ground.fleet.arguments import FLEET_FILE, Drones, FleetPath
 from volery_ground.terminal import Json, note, progress_bar, show
 
+Bench = Annotated[bool, Parameter(help="Go on where an autopilot is not heard. You vouch that it is not armed.")]
 _JETPACK = "nvcr.io/nvidia/l4t-jetpack:r36.4.0"
 
 
@@ -55,6 +58,8 @@ def build(
     """
     if provider and not gpu_wheel:
         raise InputError("--provider is for a GPU image. Give --gpu-wheel too.")
+    if gpu_wheel and "#sha256=" not in gpu_wheel:
+        raise InputError("--gpu-wheel: end the URL with #sha256= and the wheel's hash, so that it is pinned.")
     arguments = {"CPU": cpu}
     if gpu_wheel:
         arguments |= {
@@ -104,7 +109,14 @@ def _show(outcomes: Mapping[int, Any], as_json: bool, **more: str) -> bool:
     return not failed
 
 
-def deploy(*, drones: Drones = (), path: FleetPath = FLEET_FILE, dry_run: bool = False, json: Json = False) -> bool:
+def deploy(
+    *,
+    drones: Drones = (),
+    path: FleetPath = FLEET_FILE,
+    dry_run: bool = False,
+    bench: Bench = False,
+    json: Json = False,
+) -> bool:
     """Put the image, the bundle and the mission on the drones, over SSH. Each switches only after its self-test.
 
     Parameters
@@ -118,13 +130,20 @@ def deploy(*, drones: Drones = (), path: FleetPath = FLEET_FILE, dry_run: bool =
     with _progress(remotes) as progress:
 
         def to_one(remote: Remote) -> Outcome:
-            return deploy_to(remote, release, secrets[remote.member.id], progress, dry_run=dry_run)
+            return deploy_to(remote, release, secrets[remote.member.id], progress, dry_run=dry_run, bench=bench)
 
         outcomes = on_each(remotes, to_one)
     return _show(outcomes, json, version=release.version)
 
 
-def rollback(*, drones: Drones = (), path: FleetPath = FLEET_FILE, dry_run: bool = False, json: Json = False) -> bool:
+def rollback(
+    *,
+    drones: Drones = (),
+    path: FleetPath = FLEET_FILE,
+    dry_run: bool = False,
+    bench: Bench = False,
+    json: Json = False,
+) -> bool:
     """Take the drones that have the newest version back to the one before. Each keeps two earlier ones.
 
     Parameters
@@ -132,7 +151,7 @@ def rollback(*, drones: Drones = (), path: FleetPath = FLEET_FILE, dry_run: bool
     dry_run
         Say what each would go back to.
     """
-    return _show(roll_back(_remotes(Roster(path), drones), newest_only=not drones, dry_run=dry_run), json)
+    return _show(roll_back(_remotes(Roster(path), drones), newest_only=not drones, dry_run=dry_run, bench=bench), json)
 
 
 def logs(*, drones: Drones = (), path: FleetPath = FLEET_FILE, out: Path = Path("logs"), json: Json = False) -> bool:

@@ -8,22 +8,9 @@ from volery.mission import load_mission
 from volery.policy.bundle import load_bundle
 from volery_ground.options import Ray, Settings, WorkerCount, as_options, parse_settings
 from volery_ground.terminal import Count, Json, Seed, progress_bar, show
-from volery_sim.campaign import digest
+from volery_sim.campaign import MEANS, digest
 from volery_sim.workers import Workers
 from volery_trainer.baselines.methods import Method, Name
-
-_MEANS = {
-    "mean_travel_s": "Mean travel (s)",
-    "slowdown": "Slowdown",
-    "mean_path_m": "Mean path (m)",
-    "longest_path_m": "Longest path (m)",
-    "energy": "Energy (m2/s3)",
-    "formation_error_m": "Formation error (m)",
-    "reform_s": "Time to re-form (s)",
-    "barrier_offset_m": "Barrier's offset (m)",
-    "cycle_us": "Median cycle (us)",
-    "planning_s": "Planning (s)",
-}
 
 
 def evaluate(
@@ -78,7 +65,7 @@ def evaluate(
     ]
     for name, key in (("Closest pair", "min_separation_m"), ("Closest obstacle", "min_clearance_m")):
         rows += [] if result[key] is None else [(name, f"{result[key]:.3g} m")]
-    for key, name in _MEANS.items():
+    for key, name in MEANS.items():
         rows += [(name, "{mean:.3f} ({low:.3f} to {high:.3f})".format(**result[key]))] if key in result else []
     show(
         result | {"reproduce": commands, "flights": flights}, rows + [("Failed", command) for command in commands], json

@@ -55,8 +55,8 @@ def init(
         if len(ids) > MAX_FLEET:
             raise InputError(f"{mission}: it has {len(ids)} drones, and a fleet has at most {MAX_FLEET}.")
         drones = [
-            {"id": each, "address": f"drone-{each}.local"} | ({} if 0 < each <= MAX_FLEET else {"system": 1})
-            for each in ids
+            {"id": each, "address": f"192.0.2.{place}"} | ({} if 0 < each <= MAX_FLEET else {"system": 1})
+            for place, each in enumerate(ids, 1)
         ]
         defaults = {"autopilot": autopilot, "connection": Member.model_fields["connection"].default}
         write_fleet_file(path, mission, drones, time="gps", defaults=defaults)

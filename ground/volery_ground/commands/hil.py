@@ -13,9 +13,9 @@ from volery.mission.fingerprint import fingerprint
 from volery.mission.site import Origin
 from volery.onboard.plan import as_flown, column_problems
 from volery.onboard.roster import Roster
-from volery_ground.fleet import outcome
 from volery_ground.fleet.files import make_keys, write_fleet_file
-from volery_ground.fleet.trial import Setup, Trial
+from volery_ground.hil import outcome
+from volery_ground.hil.trial import Setup, Trial
 from volery_ground.report.flight_page import write_report
 from volery_ground.terminal import Json, Seed, note, show
 from volery_sim.hil.airframes import Physics

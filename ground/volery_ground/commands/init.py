@@ -1,5 +1,6 @@
 """`volery init`"""
 
+import shlex
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +13,7 @@ from volery.survey.placing import Missing
 from volery.survey.plans import Plan
 from volery_ground.sites.json_schema import mission_schema
 from volery_ground.sites.starter import SCHEMA_FILE, PresetName, mission_text
-from volery_ground.terminal import Json, show
+from volery_ground.terminal import Height, Json, show
 
 
 def init(
@@ -23,7 +24,7 @@ def init(
     drones: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=MAX_DRONES))] = None,
     map: Path | None = None,
     plan: Path | None = None,
-    ceiling: float | None = None,
+    ceiling: Height = None,
     json: Json = False,
 ) -> None:
     """Write a commented mission, and the JSON Schema that gives an editor its completion.
@@ -61,8 +62,9 @@ def init(
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     (schema := path.with_name(SCHEMA_FILE)).write_text(dumps(mission_schema(), indent=1), encoding="utf-8")
+    name = shlex.quote(str(path))
     rows = [
         ("Mission", path),
-        ("Next", f"Edit it, look at it with `volery site {path}`, and fly it with `volery sim {path}`"),
+        ("Next", f"Edit it, look at it with `volery site {name}`, and fly it with `volery sim {name}`"),
     ]
     show({"mission": str(path), "schema": str(schema)}, rows, json)

@@ -43,4 +43,4 @@ def report(*paths: Path, out: Path | None = None, json: Json = False) -> bool:
     result = {"verdict": story.verdict, "drones": len(story.motion.ids), "recovered": recovered, "report": str(page)}
     closest = {"min_separation_m": round(approach.distance_m, 4) if approach else None}
     show(result | closest, [("Result", story.verdict), *story.rows, ("Report", page)], json)
-    return story.verdict not in ("failed", "breach")
+    return story.verdict in ("passed", "no breach")

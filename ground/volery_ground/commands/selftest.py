@@ -30,21 +30,27 @@ _LISTEN_S, _PROFILED_S, _MOST_PEERS = 2.5, 1.5, 29
 _MOST_PERIOD_SHARE, _READY_S = 0.5, 4.0
 
 
-def _refuse_if_armed(member: Member) -> None:
-    codec, end_s = Codec(member.system or member.id, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER), time.monotonic() + _LISTEN_S
+def _refuse_if_armed(member: Member, bench: bool) -> None:
+    codec, end_s = Codec(member.system_id, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER), time.monotonic() + _LISTEN_S
+    heard = False
     with contextlib.closing(Wire(Connection.parse(member.connection))) as wire:
         while time.monotonic() < end_s:
             codec.send.heartbeat_send(mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 0)
             wire.write(codec.take())
             time.sleep(0.25)
             for message in codec.decode(wire.read(time.monotonic())):
-                ours = (message.get_srcSystem(), message.get_srcComponent()) == (member.system or member.id, 1)
+                ours = (message.get_srcSystem(), message.get_srcComponent()) == (member.system_id, 1)
                 if (
                     ours
                     and message.get_type() == "HEARTBEAT"
                     and message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED
                 ):
                     raise CheckError("The autopilot is armed. Land it and disarm.")
+                heard |= ours and message.get_type() == "HEARTBEAT"
+    if not (heard or bench):
+        raise CheckError(
+            "The autopilot is not heard, so it may be armed. Check `connection`, or if it is off give --bench."
+        )
 
 
 def _fly_from_the_ground() -> None:
@@ -67,7 +73,15 @@ def _profile(bundle: Bundle, peers: int) -> Figures:
     return percentiles_us(run(load.mission, load.drone_id, bundle, load.cycles, paced=True).spans["cycle"] @ (-1, 1))
 
 
-def selftest(fleet: Path | None = None, /, *, id: int | None = None, listen: bool = False, json: Json = False) -> None:
+def selftest(
+    fleet: Path | None = None,
+    /,
+    *,
+    id: int | None = None,
+    listen: bool = False,
+    bench: bool = False,
+    json: Json = False,
+) -> None:
     """Check that this machine can fly: the bundle's golden vectors, a simulated flight and a short profile.
 
     Parameters
@@ -77,7 +91,9 @@ def selftest(fleet: Path | None = None, /, *, id: int | None = None, listen: boo
     id
         Which of its drones this is.
     listen
-        Also fail if that drone's autopilot says that it is armed.
+        Also fail unless that drone's autopilot says that it is disarmed.
+    bench
+        With --listen, pass if the autopilot is not heard at all.
     """
     if (fleet is None) != (id is None) or (listen and not fleet):
         raise InputError("Give a fleet file and --id together. --listen needs both.")
@@ -85,7 +101,7 @@ def selftest(fleet: Path | None = None, /, *, id: int | None = None, listen: boo
     if roster and id is not None:
         member = roster.member(id)
         if listen:
-            _refuse_if_armed(member)
+            _refuse_if_armed(member, bench)
         _ = (
             roster.keys.pair(key_name(id)),
             [roster.keys.public(name) for name in (GROUND, *map(key_name, roster.members))],

@@ -15,7 +15,7 @@ from volery.survey.placing import CloudKeys, Datum, Missing, Units
 from volery.survey.plans import Plan
 from volery.survey.voxelise import voxelise
 from volery_ground.sites import conversion, inspection
-from volery_ground.terminal import Json, show
+from volery_ground.terminal import Height, Json, show
 
 _MAPS, _MISSIONS = (".3dmap", ".map", SUFFIX), (".yaml", ".yml", ".json")
 Triple = Annotated[tuple[float, float, float] | None, Parameter(allow_leading_hyphen=True)]
@@ -52,7 +52,7 @@ def site(
     units: Units | None = None,
     yaw: float | None = None,
     offset: Triple = None,
-    ceiling: float | None = None,
+    ceiling: Height = None,
     json: Json = False,
 ) -> None:
     """Say what a cloud, a map or a plan holds. With --out, also write a compact map and a preview.

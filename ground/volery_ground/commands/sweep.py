@@ -58,7 +58,7 @@ def sweep(
     for name, each in histories.items():
         last = [history[-1]["success"] for history in each]
         rows.append((name, f"{fmean(last):.1%} succeed at the end ({min(last):.1%} to {max(last):.1%})"))
-    figures = {key.capitalize(): curves_figure(histories, key) for key in ("success", "reward")}
-    report = write_page(out, "Training sweep", None, rows, {name: [figure] for name, figure in dict(figures).items()})
+    figures = {key.capitalize(): [curves_figure(histories, key)] for key in ("success", "reward")}
+    report = write_page(out, "Training sweep", None, rows, figures)
     result = {"runs": [str(folder) for _, folder in runs], "histories": histories, "report": str(report)}
     show(result, [*rows, ("Report", report)], json)

@@ -6,9 +6,9 @@
 #   current           a link to one of them. Replacing that link is the switch
 #   logs/             flight logs
 set -eu
-home=/var/lib/volery run=${VOLERY_RUN:-/run/volery} user=10001
+home=/var/lib/volery run=${VOLERY_RUN:-/run/volery} user=10001 piece=4194304 bench=""
 
-fail() { echo "$*" >&2; exit 1; }
+fail() { printf '%s\n' "$(printf %s "$*" | tr '\n' ' ')" >&2; exit 1; }
 now() { cut -d. -f1 /proc/uptime; }
 digest() { sha256sum | cut -d' ' -f1; }
 size() { stat -c %s "$1" 2> /dev/null || echo 0; }
@@ -34,7 +34,21 @@ refuse_if_busy() {
     [ "$state" != busy ] || fail "it is armed, or on a mission. Land it and disarm"
 }
 
-# From here to the end the runtime will not start a mission, and a lost connection does not cut the work short.
+# Waits for a runtime that is starting, and until one that runs has seen the hold and so will refuse a mission.
+await_hold() {
+    now > "$run/updating"
+    for _ in $(seq 100); do
+        refuse_if_busy
+        case "$state $hold $(systemctl is-active volery || true)" in
+            "stopped held activ"* | *" free "*) sleep 0.2 ;;
+            *) break ;;
+        esac
+    done
+    [ "$hold" = held ] || fail "its runtime did not agree to wait. Try again"
+    [ "$state" != unknown ] || [ -n "$bench" ] || fail "its autopilot is not heard, so it may be armed. If it is not, give --bench"
+}
+
+# From here to the end, a lost connection does not cut the work short.
 hold_still() {
     mkdir -p "$run" "$home/logs"
     chown "$user:$user" "$run" "$home/logs"
@@ -42,15 +56,14 @@ hold_still() {
     flock -n 9 || fail "another deployment is under way on it. Wait for that"
     trap '' HUP PIPE
     trap 'rm -rf "$run/updating" "$home/releases/new"' EXIT
-    now > "$run/updating"
-    until refuse_if_busy && [ "$hold" = held ]; do sleep 0.2; done
+    await_hold
 }
 
-# container RELEASE NAME COMMAND...
+# container RELEASE NAME SECONDS COMMAND..., where 0 seconds is no limit.
 container() {
-    release=$(readlink -f "$1") name=$2 && shift 2
+    release=$(readlink -f "$1") name=$2 seconds=$3 && shift 3
     . "$release/settings"
-    engine=$(engine) options=""
+    options=""
     [ -z "$device" ] || [ -e "$device" ] || fail "it has no $device. Check the drone's \`connection\`"
     [ -z "$device" ] || options="--device $(readlink -f "$device"):$device --group-add $(stat -L -c %g "$device")"
     [ -z "$priority" ] || options="$options --ulimit rtprio=$priority"
@@ -58,42 +71,48 @@ container() {
         [ "$engine" = docker ] && options="$options --runtime nvidia" || options="$options --device nvidia.com/gpu=all"
     fi
     "$engine" rm -f "$name" > /dev/null 2>&1 || true
-    env -u NOTIFY_SOCKET "$engine" run --rm --name "$name" --pull never --network host --read-only --tmpfs /tmp \
-        --cap-drop ALL --security-opt no-new-privileges $options -e "VOLERY_RELEASE=$version" \
+    env -u NOTIFY_SOCKET timeout -k 5 "$seconds" "$engine" run --rm --name "$name" --pull never --network host \
+        --read-only --tmpfs /tmp --cap-drop ALL --security-opt no-new-privileges $options -e "VOLERY_RELEASE=$version" \
         -v "$release:/release:ro" -v "$home/logs:/logs" -v "$run:/run/volery" \
         "localhost/volery:$image" "$@" /release/fleet.yaml --id "$id" 9>&-
 }
 
 # With no runtime to say whether the drone is armed, the self-test asks the autopilot.
 self_test() {
-    alive && listen="" || listen=--listen
-    said=$(container "$1" volery-test selftest $listen 2>&1) || fail "its self-test failed: $(echo "$said" | tail -n 4)"
+    alive && listen="" || listen="--listen $bench"
+    said=$(container "$1" volery-test 300 selftest $listen 2>&1) && return
+    remove "$1" volery-test
+    fail "its self-test failed: $(echo "$said" | tail -n 2)"
 }
 
+remove() { (. "$1/settings" && "$engine" rm -f "$2") > /dev/null 2>&1 || true; }
+
 start() {
-    cp "$home/current/volery.service" /etc/systemd/system/volery.service
-    systemctl daemon-reload && systemctl enable -q volery && systemctl restart volery
+    unit=/etc/systemd/system/volery.service
+    cp "$home/current/volery.service" "$unit.new" && mv "$unit.new" "$unit" && systemctl daemon-reload \
+        && systemctl enable -q volery && systemctl restart volery
 }
+
+point_at() { sync -f "$home" && link "releases/$1" "$home/current" && sync "$home"; }
 
 switch_to() {
     old=$(target "$home/current")
-    now > "$run/updating"
-    refuse_if_busy
-    sync -f "$home"
-    link "releases/$1" "$home/current" && sync "$home"
+    await_hold
+    point_at "$1" || fail "it could not switch. Check its disk"
     start 2> /dev/null && return
-    said=$(journalctl -q -o cat -n 4 -t volery 2>&1 || true)
+    said=$(journalctl -q -o cat -n 2 -t volery 2>&1 || true)
     if [ "$old" = none ]; then
-        systemctl disable -q --now volery && rm "$home/current"
-    else
-        link "releases/$old" "$home/current" && sync "$home" && start || true
+        systemctl disable -q --now volery || true
+        rm "$home/current"
+        fail "it did not start, and has no older version: $said"
     fi
+    point_at "$old" && start || fail "the new version did not start, and NOR DID THE OLD ONE. See journalctl -u volery"
     fail "the new version did not start, so the old one was put back: $said"
 }
 
-# Keeps the current release, the two before it, and what they are made of.
+# Keeps the release that is arriving, the current one, the two before it, and what they are made of.
 tidy() {
-    kept=" $(target "$home/current") $(target "$home/current/previous") $(target "$home/current/previous/previous") "
+    kept=" new $(target "$home/current") $(target "$home/current/previous") $(target "$home/current/previous/previous") "
     for release in "$home"/releases/*; do
         case "$kept" in *" $(basename "$release") "*) ;; *) rm -rf "$release" ;; esac
     done
@@ -126,25 +145,32 @@ survey() {
 
 # receive DIGEST FROM SIZE, with the rest of its bytes on standard input.
 receive() {
-    refuse_if_busy
     mkdir -p "$home/blobs"
-    part=$home/blobs/$1.part
+    part=$home/blobs/$1.part before=-1
     truncate -s "$2" "$part"
-    cat >> "$part"
+    while [ "$(size "$part")" -gt "$before" ]; do
+        refuse_if_busy
+        before=$(size "$part")
+        dd bs="$piece" count=1 iflag=fullblock status=none >> "$part"
+    done
     [ "$(size "$part")" -ge "$3" ] || fail "the transfer was cut. Deploy again to go on from there"
     [ "$(digest < "$part")" = "$1" ] || { rm "$part"; fail "it arrived corrupt. Deploy again"; }
     mv "$part" "$home/blobs/$1"
 }
 
-# install VERSION STAMP SETTINGS, with this drone's own key on standard input.
+# install VERSION STAMP SETTINGS BENCH, with this drone's own key on standard input.
 install() {
+    bench=$4
     hold_still
     new=$home/releases/new
     rm -rf "$new" && mkdir -p "$new"
-    echo "$3" > "$new/settings" && echo "$2" > "$new/stamp"
+    printf '%s\nengine=%s\n' "$3" "$(engine)" > "$new/settings"
+    echo "$2" > "$new/stamp"
+    tidy
     . "$new/settings"
     for blob in $parts; do tar -xf "$home/blobs/$blob" -C "$new" --no-same-owner; done
-    (umask 077 && cat > "$new/keys/drone-$id.key_secret") && chown "$user" "$new/keys/drone-$id.key_secret"
+    (umask 077 && cat > "$new/keys/drone-$id.key_secret")
+    chown "$user" "$new/keys/drone-$id.key_secret"
     chmod 755 "$new"
     if ! has_image "$image"; then
         said=$(gzip -dc "$home/blobs/$image" | "$(engine)" load -q 2>&1) || fail "its image did not load: $said"
@@ -154,14 +180,17 @@ install() {
         rm "$home/blobs/$image"
     fi
     self_test "$new"
+    earlier=$home/current
+    case "$(target "$earlier")" in "$1"-*) earlier=$earlier/previous ;; esac # a version is not its own earlier one
+    [ ! -d "$earlier" ] || ln -s "../$(target "$earlier")" "$new/previous"
     # Each installation has a folder of its own, so the one that is running is never touched.
-    [ ! -d "$home/current" ] || ln -s "../$(target "$home/current")" "$new/previous"
     mv -T "$new" "$home/releases/$1-$2"
     switch_to "$1-$2"
     tidy
 }
 
 roll_back() {
+    bench=$1
     hold_still
     [ -d "$home/current/previous" ] || fail "it has no earlier version"
     self_test "$home/current/previous"
@@ -171,15 +200,15 @@ roll_back() {
 # For systemd. Its watchdog is fed only while the loop itself is turning.
 run() {
     mkdir -p "$run" && chown "$user:$user" "$run" && rm -f "$run/pulse"
-    container "$home/current" volery fly &
+    container "$home/current" volery 0 fly &
     while kill -0 $! 2> /dev/null; do
-        if alive; then systemd-notify --ready WATCHDOG=1; fi
-        sleep 1
+        alive && systemd-notify --ready WATCHDOG=1 || true # nothing that fails here may end the flight
+        sleep 1 || true
     done
     wait $!
 }
 
-clear() { "$(engine)" rm -f volery > /dev/null 2>&1 || true; }
+clear() { remove "$home/current" volery; }
 
 list_logs() {
     refuse_if_busy
@@ -190,7 +219,13 @@ list_logs() {
 }
 
 # send_log NAME FROM SIZE
-send_log() { head -c "$3" "$home/logs/$1" | tail -c "+$(($2 + 1))"; }
+send_log() {
+    for from in $(seq "$2" "$piece" "$3"); do
+        refuse_if_busy
+        dd if="$home/logs/$1" skip="$from" count=$(($3 - from < piece ? $3 - from : piece)) bs=64K \
+            iflag=skip_bytes,count_bytes status=none
+    done
+}
 
 umask 022
 "$@"

@@ -77,9 +77,14 @@ class Release:
         )
         self.stamp = time.time_ns() // 10**6  # says which of two deployments was the later
         self.version = sha256("".join(part.digest for part in self.parts).encode()).hexdigest()[:12]
+        self.settings = {drone_id: self._settings(member) for drone_id, member in roster.members.items()}
 
-    def settings(self, member: Member) -> str:
+    def _settings(self, member: Member) -> str:
         """For agent.sh."""
+        if member.host.endswith(".local"):
+            raise InputError(
+                f"Drone {member.id}: a container cannot look up {member.host}. Make its `address` an IP address."
+            )
         connection = Connection.parse(member.connection)
         device = connection.where if connection.kind == "serial" else ""
         if any(letter.isspace() or letter in ":*?[" for letter in device):

@@ -1,6 +1,7 @@
 """Runs agent.sh on a drone, through OpenSSH. A host whose key is not already known is refused."""
 
 import contextlib
+import re
 import shlex
 import shutil
 import subprocess
@@ -24,7 +25,7 @@ _NO_FORWARDING = "ForwardAgent=no", "ClearAllForwardings=yes", "RemoteCommand=no
 _SSH_FAILED, _MOST_SAID = 255, 600
 _AS_ROOT = '$([ "$(id -u)" = 0 ] || echo sudo -n)'
 
-Outcome = TypeVar("Outcome")
+Result = TypeVar("Result")
 
 
 class RemoteError(Exception):
@@ -42,12 +43,12 @@ class Remote:
 
     def _explained(self, status: int, said: str) -> str:
         lines = ["".join(filter(str.isprintable, line)) for line in said.splitlines() if line.strip()]
-        words = " ".join(lines)[-_MOST_SAID:].rstrip(".") or f"it ended with status {status}"
+        words = "".join(lines[-1:])[:_MOST_SAID].rstrip(". ") or f"it ended with status {status}"
         if "Host key verification failed" in said:
             return (
                 f"its host key is not known, or has changed. Check it, then add it with: ssh ssh://{self._destination}"
             )
-        if "sudo:" in said:
+        if re.search("sudo: (a password is required|not found)|not in the sudoers", said):
             return f"{words}. Log in as root, or let this user run sudo without a password"
         return f"SSH to {self._destination} failed: {words}" if status == _SSH_FAILED or status < 0 else words
 
@@ -81,10 +82,10 @@ class Remote:
         return found
 
 
-def on_each(remotes: Iterable[Remote], work: Callable[[Remote], Outcome]) -> dict[int, Outcome | RemoteError]:
+def on_each(remotes: Iterable[Remote], work: Callable[[Remote], Result]) -> dict[int, Result | RemoteError]:
     """All at once."""
 
-    def guarded(remote: Remote) -> Outcome | RemoteError:
+    def guarded(remote: Remote) -> Result | RemoteError:
         try:
             return work(remote)
         except RemoteError as error:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from itertools import permutations
 from statistics import mode
 
 from volery.onboard.messages import Phase, Status
@@ -34,13 +35,14 @@ def _clocks(roster: Roster, contacts: Mapping[int, Contact], now_s: float) -> It
         for drone_id, contact in contacts.items()
         if (status := contact.status) and status.beacon.time_s is not None
     }
-    if len(spans) > 1:
-        ahead = max(spans, key=lambda each: sum(spans[each]))
-        behind = min(spans, key=lambda each: spans[each][0] - spans[each][1])
-        apart_s, doubt_s = spans[ahead][0] - spans[behind][0], spans[ahead][1] + spans[behind][1]
-        if apart_s + doubt_s > roster.mission.link.clock_error:
-            measured = f"{1e3 * apart_s:.0f} ms ahead of drone {behind}'s, give or take {1e3 * doubt_s:.0f}"
-            yield ahead, f"its clock is {measured}. Raise `link.clock_error` to cover both, or change `time`"
+    pairs = [
+        (first_s - second_s + first_doubt_s + second_doubt_s, first_s - second_s, ahead, behind)
+        for (ahead, (first_s, first_doubt_s)), (behind, (second_s, second_doubt_s)) in permutations(spans.items(), 2)
+    ]
+    if pairs and max(pairs)[0] > roster.mission.link.clock_error:
+        most_s, apart_s, ahead, behind = max(pairs)
+        measured = f"{1e3 * apart_s:.0f} ms ahead of drone {behind}'s, give or take {1e3 * (most_s - apart_s):.0f}"
+        yield ahead, f"its clock is {measured}. Raise `link.clock_error` to cover both, or change `time`"
 
 
 def _runtimes(contacts: Mapping[int, Contact]) -> Iterator[tuple[int, str]]:

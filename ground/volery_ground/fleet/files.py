@@ -10,7 +10,7 @@ from volery.link.keys import GROUND, key_name
 from volery.onboard.roster import FORMAT_VERSION, Roster
 
 _HEADING = """\
-# The drones that fly a mission. Set each `address`, and how it reaches its autopilot.
+# The drones that fly a mission. Replace each `address` with its own, and set how it reaches its autopilot.
 # A drone's own keys override `defaults`. Copy a key_secret only to the machine that it names.
 """
 

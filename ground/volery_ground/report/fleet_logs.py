@@ -36,10 +36,11 @@ class Leg:
             self.arrived |= decision["arrived"]
             seen.update(decision["causes"])
         if not rows:
-            raise InputError(f"{log.path}: the log ends before its first cycle. Leave it out.")
+            raise InputError(f"{log.path}: the log ends before its first cycle. Give another.")
         table = np.array(rows, float)
         jumps = np.flatnonzero(abs(np.diff(table[:, 0])) > _RESTART_WITHIN_S)  # its clock was set
         first = jumps[-1] + 1 if len(jumps) else 0
+        self.lost_aloft = bool(table[:first, -1].any())
         self.link, self.state = np.hsplit(table[first:], [len(LINK_COLUMNS)])
         self.times_s, self._timings_us = self.link[:, 0], np.array(timings, float)[first:]
         self.start_s, self.end_s, self.ends_aloft = self.times_s.min(), self.times_s.max(), bool(self.state[-1, 6])
@@ -52,52 +53,59 @@ class Leg:
         return min(self.log.decisions(), key=lambda decision: abs(decision["time_s"] - time_s))
 
 
-def _latest_legs(paths: Sequence[Path], stack: contextlib.ExitStack) -> list[Leg]:
+def _latest_legs(paths: Sequence[Path], stack: contextlib.ExitStack, unreadable: list[Path]) -> list[Leg]:
     """Of one drone: its newest log, and those before it that a restart in the air cut off."""
     legs: list[Leg] = []
     for path in reversed(paths):
         try:
             leg = Leg(stack.enter_context(Log(path)))
         except InputError:
-            if not legs:
-                raise
-            break
+            unreadable.append(path)
+            continue
         if legs and not (leg.ends_aloft and 0 <= legs[-1].start_s - leg.end_s < _RESTART_WITHIN_S):
             break
         legs.append(leg)
     return legs
 
 
-def _legs_under(folder: Path, stack: contextlib.ExitStack) -> list[Leg]:
-    by_drone = defaultdict[tuple[Path, str], list[Path]](list)
+def _by_drone(folder: Path) -> list[list[Path]]:
+    found = defaultdict[tuple[Path, str], list[Path]](list)
     for each in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
         for path in logs_in(each):
             if path.suffix == ".mcap":
-                by_drone[each, path.stem.rpartition("-")[0]].append(path)
-    if not by_drone:
-        raise InputError(f"{folder}: it holds no flight. Give the output folder of `volery sim`, or a folder of logs.")
-    return [leg for paths in by_drone.values() for leg in _latest_legs(paths, stack)]
+                found[each, path.stem.rpartition("-")[0]].append(path)
+    return list(found.values())
+
+
+def _are_together(leg: Leg, other: Leg) -> bool:
+    first, second = sorted((leg, other), key=lambda each: each.start_s)
+    restarted = first.log.drone_id == second.log.drone_id and first.ends_aloft
+    near = second.start_s - first.end_s <= _RESTART_WITHIN_S * restarted
+    return near and leg.log.metadata["mission"] == other.log.metadata["mission"]
 
 
 class FleetLogs:
     """Of a folder, only each drone's latest flight is read. Logs that are not of the main flight are `left_out`."""
 
-    def __init__(self, paths: Iterable[Path], stack: contextlib.ExitStack) -> None:
-        found = [
-            leg
-            for path in dict.fromkeys(paths)
-            for leg in (_legs_under(path, stack) if path.is_dir() else [Leg(stack.enter_context(Log(path)))])
-        ]
+    def __init__(self, paths: Sequence[Path], stack: contextlib.ExitStack) -> None:
+        found, self.unreadable = list[Leg](), list[Path]()
+        for path in dict.fromkeys(paths):
+            if path.is_dir():
+                found += [leg for own in _by_drone(path) for leg in _latest_legs(own, stack, self.unreadable)]
+            else:
+                found += _latest_legs([path], stack, self.unreadable)
+        if not found:
+            for path in self.unreadable:
+                Leg(stack.enter_context(Log(path)))  # which says why not
+            raise InputError(f"{paths[0]}: it holds no flight. Give the output folder of `volery sim`, or one of logs.")
 
         def beside(leg: Leg) -> list[Leg]:
-            same = [other for other in found if other.log.metadata["mission"] == leg.log.metadata["mission"]]
-            return [other for other in same if other.start_s <= leg.end_s and leg.start_s <= other.end_s]
+            return [other for other in found if _are_together(leg, other)]
 
         main = max(found, key=lambda leg: (len({other.log.drone_id for other in beside(leg)}), leg.end_s))
-        self.legs = sorted(
-            {other for leg in beside(main) for other in beside(leg)}, key=lambda leg: (leg.log.drone_id, leg.start_s)
-        )
-        self.left_out = [leg.log.path for leg in found if leg not in self.legs]
+        joined = {other for leg in beside(main) for other in beside(leg)}
+        self.legs = sorted(joined, key=lambda leg: (leg.log.drone_id, leg.start_s))
+        self.left_out = [leg.log.path for leg in found if leg not in joined]
 
     def knowledge(self, ids: Iterable[int], time_s: float) -> dict[int, Decision]:
         wanted = [

@@ -50,12 +50,16 @@ def story_of(logs: FleetLogs, recovered: list[str]) -> Story:
     scorer = _scored(mission, times_s, states)
     logged, closest = {leg.log.drone_id for leg in legs}, scorer.closest
     missing = [str(drone.id) for drone in mission.drones if drone.id not in logged]
-    early = [str(leg.log.drone_id) for leg in legs if leg.ends_aloft and leg.end_s < zero_s + times_s[-1] - _GAP_S]
-    verdict: Verdict = "breach" if scorer.breaches else "incomplete" if missing or early else "no breach"
+    cut = [leg for leg in legs if leg.ends_aloft and (not leg.arrived or leg.end_s < zero_s + times_s[-1] - _GAP_S)]
+    early, jumped = ([str(leg.log.drone_id) for leg in each] for each in (cut, [leg for leg in legs if leg.lost_aloft]))
+    has_holes = missing or early or jumped or logs.unreadable
+    verdict: Verdict = "breach" if scorer.breaches else "incomplete" if has_holes else "no breach"
     rows = [
         ("Breaches", breaches_of(scorer)),
         ("No log from", listed(missing)),
         ("Log ends in the air", listed(early)),
+        ("Told only from a jump of its clock", listed(jumped)),
+        ("Unreadable", listed([str(path) for path in logs.unreadable])),
         ("Arrived", f"{len({leg.log.drone_id for leg in legs if leg.arrived})} of {len(logged)}"),
         *closest_rows(mission, scorer),
         ("Length", f"{times_s[-1]:.1f} s, from fleet time {zero_s:.2f}"),

@@ -3,9 +3,10 @@
 import gzip
 import zlib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+import numpy as np
+from pydantic import BaseModel, ValidationError, model_validator
 
 from volery.errors import InputError
 
@@ -56,6 +57,13 @@ class Story(BaseModel):
     approach: Approach | None
     health: Health | None
     events: list[tuple[float, int | None, str]]
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        motion = self.motion
+        if not self.scenery.outlines or np.shape(motion.drones) != (len(motion.times_s), len(motion.ids), 3):  # type: ignore[arg-type]
+            raise ValueError
+        return self
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_bytes(gzip.compress(self.model_dump_json().encode(), 3, mtime=0))

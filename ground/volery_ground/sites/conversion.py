@@ -1,5 +1,6 @@
 """Writes what drones are given, and a preview of it."""
 
+import shlex
 from itertools import pairwise
 from pathlib import Path
 
@@ -38,7 +39,10 @@ def convert_map(compact: CompactMap, source: Path, folder: Path) -> Facts:
     scenery = Scenery.model_validate({"solids": drawn_solids(box_shapes(compact, (0, 0, 0), 0.0), 0.0), "outlines": []})
     preview = write_preview(folder, source.name, rows, scenery, {})
     rows += [
-        ("Map", f"{path}, {path.stat().st_size / 1e3:,.0f} kB. Start a mission on it with: volery init --map {path}"),
+        (
+            "Map",
+            f"{path}, {path.stat().st_size / 1e3:,.0f} kB. Start a mission on it with: volery init --map {shlex.quote(str(path))}",
+        ),
         ("Preview", preview),
     ]
     return {"voxels": facts["voxels"], "boxes": facts["boxes"], "map": str(path), "report": str(preview)}, rows
@@ -61,7 +65,10 @@ def convert_plan(plan: Plan, origin: Origin | None, ceiling: float | None, folde
         raise InputError(f"{plan.path}: it has only a home, so there is nothing to show.")
     folder.mkdir(parents=True, exist_ok=True)
     preview = write_preview(folder, plan.path.name, [], scenery, paths, plan.rally_points(origin))
-    return {"report": str(preview)}, [("Preview", preview), ("Next", f"volery init --plan {plan.path}")]
+    return {"report": str(preview)}, [
+        ("Preview", preview),
+        ("Next", f"volery init --plan {shlex.quote(str(plan.path))}"),
+    ]
 
 
 def convert_mission(mission: Mission, source: Path, folder: Path) -> Facts:

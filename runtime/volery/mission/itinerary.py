@@ -47,3 +47,8 @@ def itineraries(mission: Mission) -> list[Array]:
     centres = np.array([*mission.formation.waypoints, mission.formation.goal])
     offsets = formation_offsets(mission)
     return [np.vstack([drone.start, centres + offset]) for drone, offset in zip(mission.drones, offsets, strict=True)]
+
+
+def route_lengths_m(mission: Mission) -> Array:
+    """Along straight lines through each drone's stops."""
+    return np.array([np.linalg.norm(np.diff(route, axis=0), axis=1).sum() for route in itineraries(mission)])

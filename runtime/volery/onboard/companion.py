@@ -36,7 +36,7 @@ class Companion:
         streams = streams_for(
             firmware, limits, gps=not member.position_sigma, raw=raw, ranging=bool(mission.sensors.range)
         )
-        self.vehicle = Vehicle(firmware, member.system or member.id, limits, telemetry, streams)
+        self.vehicle = Vehicle(firmware, member.system_id, limits, telemetry, streams)
         self.sortie, self.vitals, self.clock = Sortie(mission, pilot, self.vehicle), Vitals(), FleetClock()
         self._from_gps = roster.file.time == "gps"
         self._fingerprints = roster.fingerprints

@@ -71,6 +71,10 @@ class Member(Section):
     """A real-time (SCHED_FIFO) priority for the loop."""
 
     @property
+    def system_id(self) -> int:
+        return self.system or self.id
+
+    @property
     def host(self) -> str:
         return self.address.partition(":")[0]
 

@@ -65,7 +65,7 @@ class Airfield:
         self.steps, self.set_off_s = 0, math.inf
         self.on_fault: Callable[[Fault, bool], None] = lambda fault, begins: None
         self._active, self._gusts = [False] * len(faults), np.zeros(3)
-        self.recorded_every, self.positions = 1, [pads.copy()]
+        self.positions = [pads.copy()]
 
     @property
     def time_s(self) -> float:

@@ -22,7 +22,7 @@ class Lockstep:
         self, roster: Roster, faults: Sequence[Fault] = (), seed: int = 0, physics: Physics = "simple"
     ) -> None:
         self.roster, self.ids = roster, list(roster.members)
-        autopilots = {each: (member.autopilot, member.system or each) for each, member in roster.members.items()}
+        autopilots = {each: (member.autopilot, member.system_id) for each, member in roster.members.items()}
         self.airfield = Airfield(roster.mission, autopilots, faults=faults, seed=seed, physics=physics)
         self.standins, self.companions = self.airfield.standins, {each: companion_of(roster, each) for each in self.ids}
         self.wires, self.cycles = dict.fromkeys(self.ids, b""), 0

@@ -6,6 +6,8 @@ from statistics import fmean
 from time import perf_counter
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from volery.errors import InputError
 from volery.mission.schema import Mission, Weights
 from volery.pilot import Pilot
@@ -135,5 +137,5 @@ class Method(NamedTuple):
         return (
             flight.summary()
             | figures
-            | ({"cycle_us": flight.median_cycle_us, "planning_s": planning_s} if timed else {})
+            | ({"cycle_us": round(float(np.median(flight.cycle_us)), 1), "planning_s": planning_s} if timed else {})
         )

@@ -2,8 +2,8 @@
 
 import contextlib
 import queue
-import shutil
 import signal
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,9 +20,9 @@ from volery.record.recorder import RecordedPilot
 from volery.record.replay import Nowhere
 from volery.record.shelf import logs_in
 from volery_ground.fleet import check
-from volery_ground.fleet.drones import DroneProcess, free_ports, local_wire
 from volery_ground.fleet.files import write_fleet_file
 from volery_ground.fleet.station import Station
+from volery_ground.hil.drones import DroneProcess, free_ports, local_wire
 from volery_sim.hil.airfield import Airfield
 from volery_sim.hil.airframes import Physics
 from volery_sim.hil.faults import Fault
@@ -51,7 +51,7 @@ class Trial:
     def __init__(self, setup: Setup) -> None:
         self.setup, roster = setup, setup.roster
         stood_in = {
-            each: (member.autopilot, member.system or each)
+            each: (member.autopilot, member.system_id)
             for each, member in roster.members.items()
             if each not in setup.sitls
         }
@@ -87,7 +87,7 @@ class Trial:
         return ports, members
 
     def _fleet_file(self, name: str, members: dict[int, Member]) -> Path:
-        roster, path = self.setup.roster, self.setup.folder / "fleet" / f"{name}.yaml"
+        roster, path = self.setup.roster, self._scratch / f"{name}.yaml"
         keys = {
             "keys": str(roster.keys.folder.resolve()),
             "time": roster.file.time,
@@ -212,7 +212,7 @@ class Trial:
         self.airfield.advance()
         self.airfield.on_fault = lambda *change: self._changes.put(change)
         with contextlib.ExitStack() as stack:
-            stack.callback(shutil.rmtree, self.setup.folder / "fleet", ignore_errors=True)
+            self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             ports, members = self._wire_up(stack)
             rig = Rig(self.airfield, ports, stack)
             self._launch(rig, members, stack)

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from volery.numeric.records import column
-from volery_ground.fleet.trial import Trial
+from volery_ground.hil.trial import Trial
 from volery_ground.report import digests
 from volery_ground.report.fleet_logs import FleetLogs
 from volery_ground.report.story import Story

@@ -1,0 +1,1 @@
+"""`volery hil`: the drones' processes, the flight, and what it came to."""
