@@ -8,7 +8,7 @@ export ORT_DISABLE_TELEMETRY := 1
 
 BENCHES := $(addprefix bench-,speed grids estimation flights safety pgl-qmix ag-drl ablation hil commands)
 
-.PHONY: demo test lint install install-train bundle lock image-test fleet-test bench $(BENCHES) clean
+.PHONY: demo test lint install install-site install-train bundle lock image-test fleet-test bench $(BENCHES) clean
 
 demo: install
 	$(BIN)/volery demo
@@ -25,6 +25,7 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports
 
 install: $(VENV)/.base
+install-site: $(VENV)/.site
 install-train: $(VENV)/.train
 
 # Retrain and export the shipped bundle.
@@ -69,6 +70,10 @@ runs/ippo/bundle: | $(VENV)/.bench
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.site: $(VENV)/.base
+	$(BIN)/pip install -q -e '.[site]'
 	touch $@
 
 $(VENV)/.train $(VENV)/.test $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base

@@ -1,4 +1,4 @@
-"""What the rigs build with, all kept in build/rigs: Debian roots, QEMU, and a store of images. They need root."""
+"""What the rigs build with, all kept in a cache: Debian roots, QEMU, and a store of images. They need root."""
 
 import os
 import ssl
@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDER = ROOT / "build" / "rigs"
+FOLDER = Path.home() / ".cache" / "volery" / "rigs"
 VOLERY = [sys.executable, "-m", "volery_ground"]
 NATIVE = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
 # What lets Podman run where it cannot raise limits and has no systemd, as inside another container.

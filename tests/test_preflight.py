@@ -179,14 +179,14 @@ def test_in_flight_fleet_time_slews_and_owns_up_to_what_it_has_not_followed():
 def test_range_messages_become_beams_in_the_site_frame():
     distances = [0, 2001, 65535, *[500] * 69]
     northward = mavlink.MAVLink_obstacle_distance_message(0, 0, distances, 5, 20, 2000)
-    beams, ranges = beams_of(northward, None)
+    beams, ranges = beams_of(northward, None, 1)
     assert ranges[:4] == pytest.approx([0.01, np.inf, np.nan, 5], nan_ok=True)
     assert beams[[0, 18]] == pytest.approx(np.array([[0, 1, 0], [1, 0, 0]]))
     on_body = mavlink.MAVLink_obstacle_distance_message(0, 0, distances, 5, 20, 2000, frame=mavlink.MAV_FRAME_BODY_FRD)
-    assert beams_of(on_body, None) is None
-    assert beams_of(on_body, (0, math.radians(30), math.pi / 2))[0][0] == pytest.approx([0.866, 0, 0.5], abs=1e-3)
+    assert beams_of(on_body, None, 1) is None
+    assert beams_of(on_body, (0, math.radians(30), math.pi / 2), 1)[0][0] == pytest.approx([0.866, 0, 0.5], abs=1e-3)
     downward = mavlink.MAVLink_distance_sensor_message(0, 10, 900, 350, 0, 0, 25, 0)
-    beams, ranges = beams_of(downward, (math.radians(30), 0, 0))
+    beams, ranges = beams_of(downward, (math.radians(30), 0, 0), 1)
     assert (*beams[0], *ranges) == pytest.approx((-0.5, 0, -0.866, 3.5), abs=1e-3)
     downward.signal_quality = 1
-    assert np.isnan(beams_of(downward, (0, 0, 0))[1]).all()
+    assert np.isnan(beams_of(downward, (0, 0, 0), 1)[1]).all()

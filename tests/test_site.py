@@ -143,6 +143,27 @@ def test_a_meshs_walls_are_closed():
     assert is_solid(mission, (0, 13.3, 17.1), (21.2, 30, 4.4), (15, 15, 15)) == [True, True, False]
 
 
+def test_a_mesh_that_lacks_faces_is_refused_and_a_textured_one_is_not(cli):
+    heading = "ply\nformat ascii 1.0\nelement vertex 4\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    heading += (
+        "element face 2\nproperty list uchar int vertex_indices\nproperty list uchar float texcoord\nend_header\n"
+    )
+    text = heading + "0 0 0\n1 0 0\n1 1 0\n0 1 1\n3 0 1 2 6 0 0 1 0 1 1\n"
+    Path("a.ply").write_text(text)
+    assert "says 2 faces, and it holds 1" in cli("site", "a.ply")[2]
+    Path("a.ply").write_text(text + "3 0 2 3 6 0.5 0 0.5 1 0 1\n")
+    assert cli("site", "a.ply", "--json")[1]["points"] == 4
+
+
+def test_a_number_left_blank_is_refused_and_a_first_row_that_is_no_home(cli):
+    cli("init")
+    text = Path("mission.yaml").read_text()
+    Path("mission.yaml").write_text(text.replace("safety:", "safety:\n  vertical_separation:"))
+    assert "safety.vertical_separation: it has no value" in cli("site", "mission.yaml")[2]
+    Path("a.waypoints").write_text("QGC WPL 110\n0 0 3 5004 30 0 0 0 47 8 0 1")
+    assert "first item is its home" in cli("site", "a.waypoints")[2]
+
+
 def write_las(name, crs, metres_a_unit, heights):
     header = laspy.LasHeader(point_format=6, version="1.4")
     x, y = Transformer.from_crs(4326, CRS(crs).to_2d(), always_xy=True).transform(*on_earth(10, 20)[::-1])
@@ -326,6 +347,7 @@ def test_a_table_as_people_save_it_gives_the_same_drones(text):
     [
         ("0.25", '"1,250"', ":3: `goal_north` is '1,250', which may be thousands"),
         ("0.25", "0,25", ":3: this row has more cells"),
+        ("goal_up\n1,-1.5", "goal_up,note\n1,-1,5", ":2: this row has more cells"),
         ("0.25", "", ":3: `goal_north` is ''"),
         ("0.25", "3 ft", ":3: `goal_north` is '3 ft'"),
         ("start_up", "start_alt", ":1: the column `start_alt` is unknown"),

@@ -247,3 +247,19 @@ def test_any_bytes_from_a_peer_the_ground_or_the_wire_are_dropped(flying, data):
     flying.wires[1] += data
     flying.run(0.06)
     assert companion.sortie.phase is Phase.FLYING
+
+
+@BOTH
+def test_a_command_to_land_that_is_lost_twice_still_lands_it(autopilot):
+    bench = Bench(ALONE, autopilot).set_off()
+    standin, lost = bench.standins[1], []
+    obey = standin._command
+    standin._command = lambda message: obey(message) if len(lost) == 2 else lost.append(message) or 1
+    assert flown_well(bench)
+    assert len(lost) == 2
+
+
+def test_a_range_sensor_that_sees_less_far_than_the_mission_says_is_a_no_go():
+    bench = Bench(swap(((0, 0, 5), (9, 0, 5)), sensors={"range": {"range": 30}}))
+    bench.standins[1].instruments._range_m = 8
+    assert "its range sensor sees 8.0 m, not 30" in bench.reasons()

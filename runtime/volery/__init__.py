@@ -24,7 +24,8 @@ from volery.samples import (
 
 if TYPE_CHECKING:
     from volery.command import Command
-    from volery.mission import Mission, load_mission
+    from volery.loading import load_mission
+    from volery.mission import Mission
     from volery.pilot import Pilot
     from volery.policy.bundle import Bundle, load_bundle
     from volery.record.recorder import RecordedPilot
@@ -58,7 +59,7 @@ _HOMES = {
     "Pilot": "pilot",
     "RecordedPilot": "record.recorder",
     "load_bundle": "policy.bundle",
-    "load_mission": "mission",
+    "load_mission": "loading",
 }
 
 

@@ -4,10 +4,10 @@ import difflib
 import reprlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from volery.errors import InputError
@@ -24,6 +24,17 @@ class Section(BaseModel):
     """A part of a document: fixed once read, with no unknown key and no infinity or NaN."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_groups(cls, keys: Any) -> Any:
+        """A list or a section may be left empty. A number that is left blank was probably meant to be filled in."""
+        if not isinstance(keys, dict):
+            return keys
+        blank = [key for key, value in keys.items() if isinstance(value, str) and not value and key in cls.model_fields]
+        kinds = {key: cls.model_fields[key].annotation for key in blank}
+        groups = {key for key, kind in kinds.items() if models_in(kind) or get_origin(kind) in (tuple, dict)}
+        return {key: value for key, value in keys.items() if key not in groups} if groups else keys
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -82,7 +93,7 @@ class Document:
                 f"{self.path}: more than {MAX_VALUES:,} values or {MAX_NESTING} levels once aliases are expanded."
             )
         if isinstance(node, yaml.ScalarNode):
-            return None if node.tag.endswith(":null") else node.value
+            return None if node.tag.endswith(":null") and node.value else node.value
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, (*place, index)) for index, item in enumerate(node.value)]
         return self._mapping(node, place)
@@ -99,6 +110,11 @@ class Document:
             if key == "<<" and isinstance(entries[key], dict):
                 inherited = entries.pop(key)
         return {key: value for key, value in (inherited | entries).items() if value is not None}
+
+    @property
+    def places(self) -> list[tuple[str | int, ...]]:
+        """Of every key and entry."""
+        return list(self._lines)
 
     def problem(self, place: Place, text: str) -> str:
         """One line of an error: file, line number, key and text."""
@@ -150,6 +166,8 @@ def _explain(model: type[BaseModel], detail: ErrorDetails) -> str:
         return f"unknown key. Did you mean `{nearest}`? The keys here are {', '.join(keys)}."
     if kind == "missing":
         return f"`{place[-1]}` is missing. Add it."
+    if isinstance(detail["input"], str) and not detail["input"]:
+        return "it has no value. Give it one, or take the line out."
     if kind == "value_error":
         return detail["msg"].removeprefix("Value error, ")
     if kind == "model_type":

@@ -7,10 +7,10 @@ from os import PathLike
 
 import numpy as np
 
+from volery.checks import place_fault
 from volery.command import Command
 from volery.errors import InputError
 from volery.failsafe import Action, Cause, Failsafe
-from volery.mission.checks import place_fault
 from volery.mission.schema import Mission
 from volery.numeric.records import column
 from volery.policy.bundle import Bundle, load_bundle
@@ -105,7 +105,7 @@ class Pilot:
         if fault := place_fault(self.drone.atlas, point):
             raise InputError(f"Drone {self.drone_id}: the goal {point.tolist()} {fault}. It keeps its old goal.")
         if self.formation:
-            self.formation.leave()
+            self.formation.leave(self.failsafe.action)
         self.formation = None
         self.prior.set_goal(point)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from volery.numeric.records import Array
 
+GRAVITY = 9.80665
 Vector: TypeAlias = Sequence[float] | Array
 
 

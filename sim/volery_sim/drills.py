@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from volery.mission.checks import find_problems
+from volery.checks import find_problems
 from volery.mission.itinerary import formation_offsets
 from volery.mission.schema import Mission
 from volery.numeric.records import Array

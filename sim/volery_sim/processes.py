@@ -24,7 +24,7 @@ from volery.numeric.records import Array
 from volery.pacing import Pacer
 from volery.pilot import Pilot
 from volery.record.entries import Decision, table_of
-from volery.record.snapshot import Camera
+from volery.record.snapshot import Inspector
 from volery_sim.simulate import timed_step
 from volery_sim.world import World
 
@@ -37,7 +37,7 @@ def _drone_process(
     mission: Mission, drone_id: int, bundle: Path | None, keys: KeyPair, allowed: list[bytes], pipe: Connection
 ) -> None:
     """Runs until the parent closes the pipe, or dies."""
-    camera = Camera(pilot := Pilot(mission, drone_id, bundle))
+    inspector = Inspector(pilot := Pilot(mission, drone_id, bundle))
     with contextlib.suppress(EOFError, ConnectionError), Link(_LOOPBACK, keys, allowed) as link:
         pipe.send(link.address)
         for peer in pipe.recv():
@@ -45,7 +45,7 @@ def _drone_process(
                 link.connect(peer)
         while (question := pipe.recv()) is not None:
             if isinstance(question, str):
-                pipe.send(camera.decision() if question == "decision" else camera.take())
+                pipe.send(inspector.decision() if question == "decision" else inspector.take())
                 continue
             command, seconds = timed_step(pilot, question, link.receive())
             if command.packet:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from volery.checks import find_problems, place_fault
 from volery.map.atlas import Atlas
-from volery.mission.checks import find_problems, place_fault
 from volery.mission.schema import Mission
 
 Keys = dict[str, Any]

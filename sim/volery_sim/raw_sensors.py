@@ -10,8 +10,7 @@ from volery.numeric.jit import kernel
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import cross, norm, put, unit, vec
-from volery.perception.inertial import GRAVITY
-from volery.samples import Barometer, Gps, Heading, Imu, Sample, VisionFix
+from volery.samples import GRAVITY, Barometer, Gps, Heading, Imu, Sample, VisionFix
 
 ACCEL_NOISE, ACCEL_BIAS, GYRO_NOISE, GYRO_BIAS = 0.05, 0.1, 0.002, 0.002
 GPS_M, GPS_SPEED, VISION_M, BAROMETER_M, HEADING_RAD = 0.8, 0.1, 0.3, 0.3, 0.05

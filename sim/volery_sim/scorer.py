@@ -208,8 +208,8 @@ def _score_drones(
             while cursor != DONE:  # fences and solids each have their own least, so one does not hide the other
                 shape, cursor = next_shape(site.boxes, cursor, before, point, min(pad_m, _FAR_M))
                 if shape >= 0:
-                    near, core = closest_approach(site.shapes[shape], before, point)
-                    room_m = norm(near - core) - site.shapes[shape].reach
+                    foot, core = closest_approach(site.shapes[shape], before, point)
+                    room_m = norm(foot - core) - site.shapes[shape].reach
                     if site.shapes[shape].is_fence:
                         score.least_fence_m = min(score.least_fence_m, room_m)
                     else:

@@ -14,7 +14,7 @@ from volery.numeric.records import Array
 from volery.pilot import Pilot
 from volery.policy.bundle import Bundle
 from volery.record.entries import Decision, table_of
-from volery.record.snapshot import Camera
+from volery.record.snapshot import Inspector
 from volery.samples import Sample
 from volery_sim.flight import Flight, Journal
 from volery_sim.world import World, dealt
@@ -62,14 +62,14 @@ class LocalCrew:
         return sum((pilot.dropped for pilot in self.pilots), Counter())
 
     @cached_property
-    def _cameras(self) -> list[Camera]:
-        return [Camera(pilot) for pilot in self.pilots]
+    def _inspectors(self) -> list[Inspector]:
+        return [Inspector(pilot) for pilot in self.pilots]
 
     def snapshots(self) -> Array:
-        return table_of(camera.take() for camera in self._cameras)
+        return table_of(inspector.take() for inspector in self._inspectors)
 
     def decision(self, index: int) -> Decision:
-        return self._cameras[index].decision()
+        return self._inspectors[index].decision()
 
 
 def fly(world: World, crew: Crew, watch: Watcher | None = None) -> Flight:

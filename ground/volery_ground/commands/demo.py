@@ -3,7 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 
-from volery.mission import load_mission
+from volery.loading import load_mission
 from volery.pilot import Pilot
 from volery.policy.bundle import load_bundle
 from volery_ground.flying import conclude, fly_watched

@@ -4,7 +4,7 @@ import shlex
 from functools import partial
 from pathlib import Path
 
-from volery.mission import load_mission
+from volery.loading import load_mission
 from volery.policy.bundle import load_bundle
 from volery_ground.options import Ray, Settings, WorkerCount, as_options, parse_settings
 from volery_ground.terminal import Count, Json, Seed, progress_bar, show

@@ -46,7 +46,7 @@ def init(
         The firmware of the drones.
     """
     if mission:
-        from volery.mission import load_mission  # here, so that the orders start quickly
+        from volery.loading import load_mission  # here, so that the orders start quickly
         from volery.onboard.plan import flight_problems
 
         if path.exists():

@@ -8,7 +8,8 @@ from volery.autopilot.firmware import Name
 from volery.autopilot.wire import Connection
 from volery.documents import Place
 from volery.errors import InputError
-from volery.mission import Mission, load_mission
+from volery.loading import load_mission
+from volery.mission import Mission
 from volery.mission.fingerprint import fingerprint
 from volery.mission.site import Origin
 from volery.onboard.plan import as_flown, column_problems

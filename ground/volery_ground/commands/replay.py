@@ -26,8 +26,9 @@ def _verify(log: Log) -> tuple[Result, Rows]:
             differing, first_s = differing + 1, cycle.logged["time_s"] - start_s if first_s is None else first_s
     if not replayed:
         raise InputError(f"{log.path}: the log ends before its first cycle. Copy it again.")
+    here = software() | {"provider": log.bundle.provider if log.bundle else ""}
     changed = [
-        f"{key} {log.metadata.get(key)}, here {now}" for key, now in software().items() if log.metadata.get(key) != now
+        f"{key} {log.metadata.get(key)}, here {now}" for key, now in here.items() if log.metadata.get(key) != now
     ]
     rows: Rows = [
         (

@@ -19,7 +19,7 @@ from volery.policy.bundle import Bundle, load_bundle
 from volery.policy.session import usual_provider
 from volery.profiling import Figures, percentiles_us
 from volery.record.recorder import RecordedPilot
-from volery.record.replay import Nowhere
+from volery.record.sinks import Nowhere
 from volery_ground.fleet.files import write_fleet_file
 from volery_ground.profiler.run import run
 from volery_ground.terminal import Json, show

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from volery.errors import InputError
-from volery.mission import load_mission
+from volery.loading import load_mission
 from volery.pilot import Pilot
 from volery.policy.bundle import load_bundle
 from volery_ground.flying import conclude, fly_watched

@@ -7,8 +7,8 @@ from cyclopts import Parameter
 from pydantic import BaseModel, ValidationError
 
 from volery.errors import InputError
+from volery.loading import load_mission
 from volery.map.compact import SUFFIX, map_of
-from volery.mission import load_mission
 from volery.mission.site import Origin, Voxels
 from volery.survey import clouds, plan_items
 from volery.survey.placing import CloudKeys, Datum, Missing, Units

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from volery.errors import InputError
-from volery.mission import load_mission
+from volery.loading import load_mission
 from volery.policy.bundle import load_bundle
 from volery_ground.options import Ray, Settings, WorkerCount, as_options, parse_settings
 from volery_ground.report.learning import front_figure

@@ -17,8 +17,8 @@ from volery.failsafe import Cause
 from volery.onboard.messages import Phase, Status
 from volery.onboard.roster import Member, Roster
 from volery.record.recorder import RecordedPilot
-from volery.record.replay import Nowhere
 from volery.record.shelf import logs_in
+from volery.record.sinks import Nowhere
 from volery_ground.fleet import check
 from volery_ground.fleet.files import write_fleet_file
 from volery_ground.fleet.station import Station

@@ -61,7 +61,7 @@ class Story(BaseModel):
     @model_validator(mode="after")
     def _can_be_drawn(self) -> Self:
         motion = self.motion
-        if not self.scenery.outlines or np.shape(motion.drones) != (len(motion.times_s), len(motion.ids), 3):  # type: ignore[arg-type]
+        if not self.scenery.outlines or np.array(motion.drones).shape != (len(motion.times_s), len(motion.ids), 3):
             raise ValueError
         return self
 

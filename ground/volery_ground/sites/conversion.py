@@ -41,7 +41,7 @@ def convert_map(compact: CompactMap, source: Path, folder: Path) -> Facts:
     rows += [
         (
             "Map",
-            f"{path}, {path.stat().st_size / 1e3:,.0f} kB. Start a mission on it with: volery init --map {shlex.quote(str(path))}",
+            f"{path}, {path.stat().st_size / 1e3:,.0f} kB. Next: volery init --map {shlex.quote(str(path))}",
         ),
         ("Preview", preview),
     ]

@@ -30,8 +30,11 @@ def _level(bearings_deg: Array) -> Array:
     return np.column_stack([np.cos(bearings), np.sin(bearings), 0 * bearings])
 
 
-def beams_of(message: Message, attitude: Attitude | None) -> tuple[Array, Array] | None:
-    """Directions, and ranges that are infinite where it is clear and NaN where it is not known."""
+def beams_of(message: Message, attitude: Attitude | None, range_m: float) -> tuple[Array, Array] | None:
+    """Directions, and ranges that are infinite where it is clear and NaN where it is not known.
+
+    Clear means for all of `range_m`, which a sensor that sees less far cannot say.
+    """
     if message.get_type() == "OBSTACLE_DISTANCE":
         step_deg, centimetres = message.increment_f or message.increment, np.array(message.distances, float)
         beams = _level(message.angle_offset + step_deg * np.arange(_BINS))
@@ -44,9 +47,11 @@ def beams_of(message: Message, attitude: Attitude | None) -> tuple[Array, Array]
             return None
         beams, on_body = np.array(upright) if upright else _level(np.array([45.0 * message.orientation])), True
         centimetres = np.array([message.current_distance], float)
-        known, clear = np.array([message.signal_quality != 1]), centimetres >= message.max_distance
+        known = (centimetres >= message.min_distance) & (centimetres > 0) & (message.signal_quality != 1)
+        clear = centimetres >= message.max_distance
     if on_body and attitude is None:
         return None
     beams = _from_body(beams, attitude) if on_body and attitude else beams
     ranges = np.where(clear, np.inf, np.maximum(centimetres / 100, _TOUCHING_M))
+    known &= ~clear | (message.max_distance + 1 >= 100 * range_m)
     return beams[:, [1, 0, 2]] * (1, 1, -1), np.where(known, ranges, np.nan)

@@ -23,7 +23,7 @@ _HAS_POSITION = (
 
 
 class Telemetry:
-    def __init__(self, origin: Origin, *, raw: bool, position_sigma: float | None) -> None:
+    def __init__(self, origin: Origin, *, raw: bool, position_sigma: float | None, range_m: float = 0.0) -> None:
         """With `raw`, the sensors are passed on in place of the autopilot's estimate, which already holds them."""
         self._frame = SiteFrame(origin.latitude, origin.longitude, origin.height)
         self._on_ellipsoid = origin.datum == "ellipsoid"
@@ -35,6 +35,7 @@ class Telemetry:
         self.gps_up_m: float | None = None
         self.geoid_m: float | None = None if self._on_ellipsoid else 0.0  # from sea level to the origin's datum
         self.fix_s, self._fix_sigma_m, self._own_sigma_m = -math.inf, math.inf, 0.0
+        self._range_m, self.sight_m = range_m, 0.0  # what the mission counts on, and the most that a sensor states
         self._attitude: Attitude | None = None
         self._heights: deque[tuple[float, float]] = deque(maxlen=8)
         self._samples: deque[Sample] = deque(maxlen=_MOST_SAMPLES)
@@ -127,7 +128,8 @@ class Telemetry:
             self._samples.append(Barometer(*self._heights[-1], _BAROMETER_M))
 
     def _read_obstacle_distance(self, message: Message, time_s: float) -> None:
-        if (estimate := self.fresh_estimate(time_s)) and (beams := beams_of(message, self._attitude)):
+        self.sight_m = max(self.sight_m, (message.max_distance + 1) / 100)
+        if (estimate := self.fresh_estimate(time_s)) and (beams := beams_of(message, self._attitude, self._range_m)):
             origin = np.add(estimate.position, np.multiply(estimate.velocity, time_s - estimate.time_s))
             self._samples.append(RangeScan(time_s, origin, *beams))
 

@@ -3,7 +3,7 @@
 import math
 
 from volery.autopilot.codec import Message
-from volery.perception.inertial import GRAVITY
+from volery.samples import GRAVITY
 
 UNKNOWN = 65535
 GPS_DELAY_S = 0.2  # ArduPilot's own figure for common receivers

@@ -58,7 +58,7 @@ class Vehicle:
         self.said, self._others, self._dropped = "", set[int](), Counter[str]()
         self._arrivals: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=512))
         self._chores_s, self._chores = -math.inf, 0
-        self._asked_s: deque[int] = deque(maxlen=16)
+        self._asked_ns: deque[int] = deque(maxlen=16)
 
     def receive(self, data: bytes, now_s: float) -> None:
         """Only this drone's own autopilot counts: a radio, a gimbal or another drone may share the wire."""
@@ -87,7 +87,7 @@ class Vehicle:
             self.parameters[message.param_id] = value_of(self.firmware, message)
         elif kind == "STATUSTEXT" and message.severity <= mavlink.MAV_SEVERITY_WARNING:
             self.said = message.text
-        elif kind == "TIMESYNC" and message.tc1 and message.ts1 in self._asked_s:
+        elif kind == "TIMESYNC" and message.tc1 and message.ts1 in self._asked_ns:
             self.boot.take_round_trip(message.ts1 / 1e9, message.tc1 / 1e9, now_s)
         elif self.boot.error_s(now_s) < _MOST_TRUSTED_ERROR_S:  # so a backlog is aged by its source's time
             boot_s = boot_time_s(message)
@@ -133,8 +133,8 @@ class Vehicle:
         if now_s - self._chores_s >= _CHORES_S:
             self._chores_s = now_s
             self._do_chores(now_s)
-            self._asked_s.append(round(now_s * 1e9))
-            self._codec.send.timesync_send(0, self._asked_s[-1])
+            self._asked_ns.append(round(now_s * 1e9))
+            self._codec.send.timesync_send(0, self._asked_ns[-1])
         return self._codec.take()
 
     def steer(self, now_s: float, velocity: Vector, acceleration: Vector, yaw: float | None) -> None:

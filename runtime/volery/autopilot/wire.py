@@ -7,6 +7,7 @@ import contextlib
 import errno
 import os
 import socket
+import termios
 from typing import Any, NamedTuple, Self
 
 import serial
@@ -62,7 +63,10 @@ class Wire:
 
     def _open(self) -> None:
         if self._kind == "serial":
-            self._port = serial.Serial(self._connection.where, self._connection.number, timeout=0, exclusive=True)
+            try:
+                self._port = serial.Serial(self._connection.where, self._connection.number, timeout=0, exclusive=True)
+            except (termios.error, ValueError) as error:  # from an adapter that comes and goes
+                raise OSError(errno.EIO, str(error)) from None
             return
         if self._listener:
             self._port = self._listener.accept()[0]

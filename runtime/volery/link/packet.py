@@ -16,7 +16,6 @@ from volery.numeric.records import Array, Record, Table, dtype_of, many
 from volery.route.observation import SHARED_SIZE
 
 VERSION = 1
-MAX_PACKET_BYTES = 512
 WITNESSES, RELAYS, RECEIPTS = 11, 3, 30
 
 NOBODY = 0xFFFF

@@ -33,7 +33,7 @@ class Atlas:
         if mission.sensors.range:  # gaps that are found in flight get no lines of their own
             self._spacing_m = min(self._spacing_m, mission.safety.clearance)
         self._stops = np.vstack(itineraries(mission))
-        self._rehearsed = False
+        self._rehearsed, self._original = False, self
         self._paths: dict[bytes, Array | None] = {}
 
     @cached_property
@@ -54,13 +54,14 @@ class Atlas:
     def over(self, site: SiteField) -> "Atlas":
         """A copy for one drone, over a field that holds this one's shapes and will gain more."""
         own = copy(self)
-        own.site, own._paths = site, dict(self._paths)
+        own.site, own._paths, own._original = site, dict(self._paths), self
         own.lattice = self.lattice._replace(slack=self.lattice.slack.copy())
         own.grids = [grid.copy() for grid in self.grids]
         return own
 
-    def unlearn(self, original: "Atlas") -> None:
+    def unlearn(self) -> None:
         """Go back to what the atlas that this was copied from knows."""
+        original = self._original
         for own, known in zip(
             (self.lattice.slack, *self.grids), (original.lattice.slack, *original.grids), strict=True
         ):

@@ -15,4 +15,5 @@ def portable_files(mission: Mission) -> dict[str, bytes]:
             name = f"{MAP_PREFIX}{index}{obstacle.file.suffix}"
             files[name], obstacles[index] = obstacle.file.read_bytes(), obstacle.model_copy(update={"file": Path(name)})
     site = mission.site.model_copy(update={"obstacles": tuple(obstacles)})
-    return files | {MISSION_FILE: mission.model_copy(update={"site": site}).model_dump_json().encode()}
+    sim = mission.sim.model_copy(update={"unmapped": ()})  # no drone is told of those
+    return files | {MISSION_FILE: mission.model_copy(update={"site": site, "sim": sim}).model_dump_json().encode()}

@@ -1,1 +1,1 @@
-"""What `volery fly` runs: from the ground to the ground, under an operator's orders. Only `loop` does I/O."""
+"""What `volery fly` runs: from the ground to the ground, under an operator's orders. `loop` does the I/O."""

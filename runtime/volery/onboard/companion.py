@@ -1,4 +1,4 @@
-"""All that runs on the companion computer, with no I/O: the monotonic time and bytes go in, and bytes come out."""
+"""All that runs on the companion computer, but for its I/O: the monotonic time and bytes go in, and bytes come out."""
 
 import math
 from collections import Counter
@@ -32,7 +32,8 @@ class Companion:
         firmware, raw = FIRMWARES[member.autopilot], member.navigation == "raw"
         assert mission.site.origin
         self._origin, limits = mission.site.origin, pilot.drone.limits
-        telemetry = Telemetry(self._origin, raw=raw, position_sigma=member.position_sigma)
+        range_m = mission.sensors.range.range if mission.sensors.range else 0.0
+        telemetry = Telemetry(self._origin, raw=raw, position_sigma=member.position_sigma, range_m=range_m)
         streams = streams_for(
             firmware, limits, gps=not member.position_sigma, raw=raw, ranging=bool(mission.sensors.range)
         )

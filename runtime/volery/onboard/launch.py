@@ -11,7 +11,7 @@ from volery.samples import Odometry
 
 _STREAM_FIRST_S = 1.3  # PX4 wants over a second of setpoints before it will obey them
 _GAIN, _THRUST_SHARE = 1.0, 0.5
-_STILL = (0.0, 0.0, 0.0)
+STILL = (0.0, 0.0, 0.0)
 _SPARE_S = 15.0
 
 
@@ -36,7 +36,7 @@ class Launch:
 
     def _idle(self) -> None:
         if not self._vehicle.firmware.takes_off_itself:  # an early setpoint would cancel ArduCopter's take-off
-            self._vehicle.steer(self._now_s, _STILL, _STILL, None)
+            self._vehicle.steer(self._now_s, STILL, STILL, None)
 
     def _await_errand(self) -> Iterator[None]:
         errand = self._vehicle.errand
@@ -79,6 +79,6 @@ class Launch:
             if not self._vehicle.firmware.takes_off_itself:
                 thrust = _THRUST_SHARE * limits.thrust
                 most = min(limits.max_climb, thrust * (self._now_s - began_s), float(np.sqrt(thrust * abs(left[2]))))
-                self._vehicle.steer(self._now_s, np.clip(_GAIN * left, -limits.max_climb, (1, 1, most)), _STILL, None)
+                self._vehicle.steer(self._now_s, np.clip(_GAIN * left, -limits.max_climb, (1, 1, most)), STILL, None)
             yield
         raise LaunchError("it did not reach the height of its start")

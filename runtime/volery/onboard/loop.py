@@ -7,6 +7,7 @@ import math
 import os
 import secrets
 import shutil
+import socket
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -36,6 +37,16 @@ def _listening_on(member: Member) -> str:
     with contextlib.suppress(ValueError):
         return member.listen or str(ipaddress.IPv4Address(member.host))
     return "127.0.0.1" if member.host == "localhost" else "*"
+
+
+def _looked_up(member: Member) -> str:
+    """ZeroMQ would do it at every reconnection, on the thread that carries all the packets."""
+    try:
+        return socket.gethostbyname(member.host)
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Drone {member.id}'s {member.host} cannot be looked up ({error}). Give its IP address."
+        ) from None
 
 
 def _claim_processor(member: Member) -> None:
@@ -84,7 +95,7 @@ class Loop:
             ) from None
         for peer, key in zip(roster.members.values(), self._keys, strict=True):
             if peer is not member:
-                self._link.connect(Address(peer.endpoint(), key))
+                self._link.connect(Address(peer.endpoint(host=_looked_up(peer)), key))
         _claim_processor(member)
 
     def _read_wire(self) -> None:
@@ -133,14 +144,14 @@ class Loop:
         """The log ends with the flight, so that a drone that is left on does not fill its disk."""
         sortie, now_s = self.companion.sortie, time.monotonic()
         self._pilot.commit((late_s, busy_s))
-        for traffic in self._traffic:
+        for traffic in () if sortie.has_begun and sortie.phase is Phase.WAITING else self._traffic:
             self._spool.put(traffic)
         self._traffic.clear()
         if sortie.airborne or sortie.phase < Phase.LANDED:
             self._airborne_s = now_s
         elif now_s - self._airborne_s > _LOGGED_ON_THE_GROUND_S:
             self._spool.finish()
-        self.companion.vitals.log_problem = self._spool.problem
+        self.companion.vitals.log_problem = self._spool.problem or self._spool.notice
 
     def run(self, keep_going: Callable[[], bool], on_phase: Callable[[Phase, str], None]) -> None:
         """A setpoint is sent only as it is computed, so if this hangs the autopilot's timeout stops the drone."""

@@ -70,8 +70,10 @@ def reasons_to_stay(sortie: Sortie, now_s: float, fingerprints: tuple[str, str])
         yield "the autopilot does not say that it is on the ground"
     if telemetry.battery is None and least_charge:
         yield "the autopilot does not know its battery's charge. Set up its monitor, or set `safety.min_battery` to 0"
-    elif telemetry.battery is not None and telemetry.battery < min(least_charge + _RESERVE, 0.95):
-        yield f"its battery is at {telemetry.battery:.0%}, and a start needs {least_charge + _RESERVE:.0%}. Charge it"
+    elif telemetry.battery is not None and telemetry.battery < (needed := min(least_charge + _RESERVE, 0.95)):
+        yield f"its battery is at {telemetry.battery:.0%}, and a start needs {needed:.0%}. Charge it"
+    if (sensor := sortie.mission.sensors.range) and 0 < telemetry.sight_m < sensor.range:
+        yield f"its range sensor sees {telemetry.sight_m:.1f} m, not {sensor.range:g}. Lower `sensors.range.range`"
     if estimate := sortie.estimate(now_s):
         yield from _heights(sortie, estimate)
         yield from _place(sortie, estimate)

@@ -146,7 +146,7 @@ class Roster:
 
     @cached_property
     def mission(self) -> "Mission":
-        from volery.mission import load_mission
+        from volery.loading import load_mission
         from volery.onboard.plan import as_flown, flight_problems
 
         mission = load_mission(self.mission_file, flight_problems)

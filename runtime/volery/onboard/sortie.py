@@ -10,7 +10,7 @@ from volery.limits import usual_spacing_m
 from volery.mission.schema import Mission
 from volery.onboard.columns import Columns
 from volery.onboard.descent import Descent
-from volery.onboard.launch import Launch, LaunchError
+from volery.onboard.launch import STILL, Launch, LaunchError
 from volery.onboard.messages import Order, Phase
 from volery.onboard.neighbours import Neighbours
 from volery.pilot import Pilot
@@ -169,10 +169,11 @@ class Sortie:
         self._watch_autopilot(now_s)
         # One that is left behind must say so, or it would be taken to hover at its start.
         left_behind = timely and any(
-            Phase.WAITING < each.phase < Phase.LANDED for each in self.neighbours.beacons.values()
+            Phase.WAITING < each.phase < Phase.LANDED and self.neighbours.is_fresh(place, now_s)
+            for place, each in self.neighbours.beacons.items()
         )
         self.has_begun |= self.phase is not Phase.WAITING or left_behind
-        if not self.has_begun:
+        if self.phase is Phase.WAITING and not left_behind:
             return None
         if self.phase in _RISING:
             self._rise(now_s)
@@ -187,4 +188,10 @@ class Sortie:
                 yaw = command.yaw if self.mission.sensors.range else None
                 self.vehicle.steer(now_s, command.velocity, command.acceleration, yaw)
             self._advance(now_s, waiting)
+        elif (
+            self.phase is Phase.LANDING
+            and self.vehicle.armed
+            and self.vehicle.mode == self.vehicle.firmware.obeying_mode
+        ):
+            self.vehicle.steer(now_s, STILL, STILL, None)  # or its timeout could come before the command to land does
         return command

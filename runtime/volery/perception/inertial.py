@@ -12,10 +12,10 @@ from volery.numeric.records import Array, Record, Triple
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import cross, put, unit, vec
 from volery.perception.imm import MODELS, STATES, Bank, mean_of
+from volery.samples import GRAVITY
 
 POSITION, VELOCITY, TILT, ACCEL_BIAS, GYRO_BIAS, GPS_BIAS, BARO_BIAS = 0, 3, 6, 9, 12, 15, 18
 NOMINAL, SHAKEN, JAMMED = range(MODELS)
-GRAVITY = 9.80665
 GPS_BIAS_TIME_S = 60.0
 _SMALL_TURN = 0.04
 

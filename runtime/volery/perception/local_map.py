@@ -12,7 +12,7 @@ import numpy as np
 from volery.map.field import SiteField, refit_all
 from volery.map.shapes import Shape
 from volery.numeric.jit import kernel
-from volery.numeric.records import Array, Record, Table, many
+from volery.numeric.records import Array, Record, Table, column, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import into_box, norm, put, vec
 
@@ -145,3 +145,18 @@ def sight_m(local: LocalMap, origin: Vec, direction: Vec, time_s: float) -> floa
         if local.seen[slot, 0] != key or time_s - 1e-3 * local.seen[slot, 1] > _SEEN_FOR_S:
             return max(step - 1, 0) * local.cell_m
     return _SIDE * local.cell_m
+
+
+def queue_all(local: LocalMap) -> None:
+    """Have the planner told of everything again."""
+    filled = np.flatnonzero(column(local.cells, "filled"))
+    local.changed[: len(filled) + 1], column(local.cells, "queued")[filled] = [len(filled), *filled], True
+
+
+def take_changed(local: LocalMap, most: int) -> Array:
+    """Some of the shapes that the planner has yet to learn of."""
+    waiting = int(local.changed[0])
+    local.changed[0] = max(waiting - most, 0)
+    slots = local.changed[local.changed[0] + 1 : waiting + 1]
+    column(local.cells, "queued")[slots] = False
+    return local.first_leaf + slots[column(local.cells, "filled")[slots]]

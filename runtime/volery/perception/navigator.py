@@ -20,7 +20,6 @@ from volery.perception.aiding import IMU, Aided, Reading, correct
 from volery.perception.imm import variance_of
 from volery.perception.inertial import (
     ACCEL_BIAS,
-    GRAVITY,
     GYRO_BIAS,
     POSITION,
     VELOCITY,
@@ -30,7 +29,7 @@ from volery.perception.inertial import (
     to_site,
     turned,
 )
-from volery.samples import Barometer, Gps, Heading, Imu, RawSample, VisionFix, triple
+from volery.samples import GRAVITY, Barometer, Gps, Heading, Imu, RawSample, VisionFix, triple
 
 LATENCY_S = 0.3
 QUEUE, _KEPT_FOR_AIDS = 4096, 256  # samples within LATENCY_S; an IMU cannot crowd out the rest

@@ -148,6 +148,11 @@ def update(track: Track, time_s: float, position: Vec, sigma_m: float) -> None:
 
 
 @kernel
+def place_at(track: Track, time_s: float) -> Vec:
+    return vec(track.filters[AGILE].state[0]) + velocity_of(track) * (time_s - track.time_s)
+
+
+@kernel
 def velocity_of(track: Track) -> Vec:
     steady, agile = vec(track.filters[STEADY].state[1]), vec(track.filters[AGILE].state[1])
     return steady + (agile - steady) * track.strain

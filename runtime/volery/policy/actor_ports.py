@@ -63,7 +63,7 @@ class Glimpse(Record):
     shared: Annotated[Array, "f4", SHARED_SIZE]  # the mean field of the neighbours' hidden states
 
 
-class Action(Record):
+class Choice(Record):
     """Each from -1 to 1. The weight and the margin count only where they are positive."""
 
     acceleration: Annotated[Array, "f4", 3]
@@ -73,6 +73,6 @@ class Action(Record):
     margin: Annotated[float, "f4"]  # extra room for the barrier
 
 
-class Decision(Record):
-    action: Action
+class Reply(Record):
+    action: Choice
     swerves: Annotated[Array, "f4", 3, NODES]  # where each node will be in a plan step, off its straight line

@@ -4,7 +4,7 @@ import msgpack
 
 from volery.errors import InputError
 from volery.record.entries import Cycle, Header, Traffic
-from volery.record.spool import packer, unpacked
+from volery.record.sinks import packer, unpacked
 from volery.record.writer import LogWriter
 
 _pack = packer()

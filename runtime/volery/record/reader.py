@@ -20,6 +20,7 @@ from volery.errors import InputError
 from volery.mission.portable import MAP_PREFIX, MISSION_FILE
 from volery.mission.schema import Mission
 from volery.policy.bundle import Bundle
+from volery.policy.session import providers
 from volery.record.entries import (
     BUNDLE_FOLDER,
     DECISION,
@@ -90,7 +91,10 @@ class Log:
     def bundle(self) -> Bundle | None:
         names = [name for name in self._attachments if name.startswith(BUNDLE_FOLDER)]
         files = {name.removeprefix(BUNDLE_FOLDER): self._attachments[name] for name in names}
-        return Bundle(self.path / BUNDLE_FOLDER, files) if files else None
+        flown_on = self.metadata.get("provider", "")
+        return (
+            Bundle(self.path / BUNDLE_FOLDER, files, flown_on if flown_on in providers() else "cpu") if files else None
+        )
 
     def decisions(self) -> Iterator[Decision]:
         return (json.loads(message.data) for _, message in self._messages(DECISION))

@@ -17,8 +17,9 @@ from volery.record.header import header_of
 from volery.record.plain import flattened
 from volery.record.shadow import Shadow
 from volery.record.shelf import DEFAULT_LIMIT_MB
-from volery.record.snapshot import Camera
-from volery.record.spool import Sink, Spool
+from volery.record.sinks import Sink
+from volery.record.snapshot import Inspector
+from volery.record.spool import Spool
 from volery.samples import Sample, Vector
 
 
@@ -40,7 +41,7 @@ class RecordedPilot(Pilot):
         bundle = None if mode == "classical" else bundle if isinstance(bundle, Bundle) else load_bundle(bundle)
         super().__init__(mission, drone_id, bundle)
         self._shadow = Shadow(mission, drone_id, bundle) if mode == "shadow" else None
-        self._camera, self.stamps_s = Camera(self), probe_stages(self)
+        self._inspector, self.stamps_s = Inspector(self), probe_stages(self)
         self._goals: list[list[float]] = []
         self._pending: tuple[Any, ...] | None = None
         self._cycles = 0
@@ -71,7 +72,7 @@ class RecordedPilot(Pilot):
         if self._pending is None:
             return
         (now_s, *given, command), self._pending, would = self._pending, None, None
-        inputs, snapshot = Inputs(float(now_s), *given), self._camera.take()
+        inputs, snapshot = Inputs(float(now_s), *given), self._inspector.take()
         if shadow := self._shadow:
             other = shadow.step(inputs, command.velocity, command.acceleration)
             would = other.velocity.tolist(), other.acceleration.tolist()

@@ -5,26 +5,11 @@ from typing import NamedTuple
 
 from volery.command import Command
 from volery.policy.bundle import Bundle
-from volery.record.entries import Cycle, Decision, Header, Traffic
+from volery.record.entries import Decision
 from volery.record.reader import Log
 from volery.record.recorder import RecordedPilot
 from volery.record.shadow import Shadow, give_orders
-
-
-class Nowhere:
-    """A sink that keeps nothing."""
-
-    lost = 0
-    problem: str | None = None
-
-    def begin(self, header: Header) -> None:
-        return None
-
-    def put(self, entry: Cycle | Traffic) -> None:
-        return None
-
-    def close(self) -> None:
-        return None
+from volery.record.sinks import Nowhere
 
 
 class Replayed(NamedTuple):

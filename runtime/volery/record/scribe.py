@@ -13,7 +13,8 @@ from typing import Any
 import msgpack
 
 from volery.record.entries import Header
-from volery.record.spool import READY, unpacked
+from volery.record.sinks import unpacked
+from volery.record.spool import READY
 from volery.record.writer import LogWriter
 
 _SAVE_EVERY_S, _NAP_S = 0.5, 0.1
@@ -46,8 +47,11 @@ def main(folder: Path, most_bytes: int) -> None:
         writer.begin(Header(*header[0]))
         _say(f"{writer.problem}\n".encode() if writer.problem else READY)
     while header and not writer.problem and (entries := next(arrivals, None)) is not None:
+        had_room = writer.keeps_inputs
         for entry in entries:
             writer.put(unpacked(entry))
+        if had_room and not writer.keeps_inputs:
+            _say(b"its log is near its limit, and no longer keeps what a replay needs. Raise the limit\n")
         if time.monotonic() - saved_s >= _SAVE_EVERY_S:
             saved_s = time.monotonic()
             writer.save()

@@ -7,7 +7,7 @@ import numpy as np
 from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, many
 from volery.numeric.vectors import put, vec
-from volery.perception.tracks import AGILE, velocity_of
+from volery.perception.tracks import place_at, velocity_of
 from volery.pilot import Pilot
 from volery.record.entries import SHOWN_INTRUDERS, SHOWN_PEERS, Decision, Snapshot, decision_of, table_of
 from volery.stages.barrier import Guard
@@ -40,7 +40,7 @@ def _note_intruders(own: Own, snapshot: Snapshot) -> None:
         if track.is_threat and snapshot.intruder_count < SHOWN_INTRUDERS:
             thing, age_s = snapshot.intruders[snapshot.intruder_count], own.body.time_s - track.time_s
             thing.age_s, thing.size_m = age_s, track.radius_m
-            put(thing.position, vec(track.filters[AGILE].state[0]) + velocity_of(track) * age_s)
+            put(thing.position, place_at(track, own.body.time_s))
             put(thing.velocity, velocity_of(track))
             snapshot.intruder_count += 1
 
@@ -72,7 +72,7 @@ def _take(
     _note_intruders(own, snapshot)
 
 
-class Camera:
+class Inspector:
     """Takes snapshots of one pilot."""
 
     def __init__(self, pilot: Pilot) -> None:

@@ -9,39 +9,19 @@ import os
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
 
 import msgpack
 
 from volery.errors import InputError
 from volery.record.entries import Cycle, Header, Traffic
-from volery.record.plain import packable
 from volery.record.shelf import LEAST_LIMIT_MB
+from volery.record.sinks import packer
 
 MOST_WAITING_BYTES = 32 << 20
 READY = b"ready\n"
-_PIPE_BYTES = 1 << 20
+_PIPE_BYTES, _LISTEN_EVERY = 1 << 20, 256
 _FINISH_WITHIN_S = 10.0
-
-
-class Sink(Protocol):
-    lost: int  # entries
-    problem: str | None  # why the log has stopped
-
-    def begin(self, header: Header) -> None: ...
-    def put(self, entry: Cycle | Traffic) -> None: ...
-    def close(self) -> None: ...
-
-
-def packer() -> Callable[[Cycle | Traffic], bytes]:
-    pack = msgpack.Packer(default=packable).pack
-    return lambda entry: pack((type(entry) is Traffic, entry))
-
-
-def unpacked(pair: list[Any]) -> Cycle | Traffic:
-    return (Traffic if pair[0] else Cycle)(*pair[1])
 
 
 class Spool:
@@ -57,7 +37,8 @@ class Spool:
         self._pack, self._waiting, self._waiting_bytes = packer(), deque[memoryview](), 0
         self.lost = 0
         self.problem: str | None = None
-        self._open = True
+        self.notice: str | None = None  # the last that the writer said
+        self._open, self._count = True, 0
 
     def begin(self, header: Header) -> None:
         """This alone waits: it is before the flight."""
@@ -83,6 +64,13 @@ class Spool:
             self._waiting.append(memoryview(data))
             self._waiting_bytes += len(data)
         self._send()
+        self._count += 1
+        if self._open and self._count % _LISTEN_EVERY == 0:
+            self._listen()
+
+    def _listen(self) -> None:
+        if said := self._answers.read():
+            self.notice = said.decode(errors="replace").splitlines()[-1]
 
     def _send(self) -> None:
         waiting = self._waiting
@@ -97,7 +85,8 @@ class Spool:
         except BlockingIOError:
             pass
         except BrokenPipeError:
-            self.problem, self._open = (self._answers.readline() or b"its writer ended").decode().strip(), False
+            self._listen()
+            self.problem, self._open = self.notice or "its log's writer has ended", False
             waiting.clear()
 
     def finish(self) -> None:

@@ -31,7 +31,7 @@ class LogWriter:
         self._mcap: Writer | None = None
         self._tlog: IO[bytes] | None = None
         self._traffic, self._codecs = deque[Traffic](maxlen=_TRAFFIC_BEFORE), (Codec(0, 0), Codec(0, 0))
-        self._keeps_inputs = True
+        self.keeps_inputs, self._is_closed = True, False
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -75,13 +75,13 @@ class LogWriter:
 
     def _write_cycle(self, cycle: Cycle) -> None:
         self._mcap = self._mcap or self._open(cycle.inputs[0])
-        inputs = self._channels.inputs_of(cycle) if self._keeps_inputs else b""
-        self._keeps_inputs &= self._size_with(len(inputs)) < _SHARE_WITH_INPUTS * self._most_bytes
-        self._shelf.make_room(size := self._size_with(len(inputs) * self._keeps_inputs))
+        inputs = self._channels.inputs_of(cycle) if self.keeps_inputs else b""
+        self.keeps_inputs &= self._size_with(len(inputs)) < _SHARE_WITH_INPUTS * self._most_bytes
+        self._shelf.make_room(size := self._size_with(len(inputs) * self.keeps_inputs))
         if size > self._most_bytes:
             self.problem = f"{self._shelf.next_path} has reached the limit of {self._most_bytes // 10**6} MB. Raise it"
         else:
-            self._channels.write(cycle, inputs if self._keeps_inputs else None)
+            self._channels.write(cycle, inputs if self.keeps_inputs else None)
 
     def _write_traffic(self, offset_s: float) -> None:
         """A .tlog is MAVLink frames, each after its time in microseconds."""
@@ -94,8 +94,8 @@ class LogWriter:
             )
 
     def put(self, entry: Cycle | Traffic) -> None:
-        if self.problem:
-            self.lost += 1
+        if self.problem or self._is_closed:
+            self.lost += not self._is_closed
             return
         with self._guarded():
             if isinstance(entry, Cycle):
@@ -116,7 +116,7 @@ class LogWriter:
                     os.fdatasync(file)
 
     def close(self) -> None:
-        mcap, self._mcap = self._mcap, None
+        mcap, self._mcap, self._is_closed = self._mcap, None, True
         with self._guarded(), self._files:
             if mcap:
                 mcap.finish()

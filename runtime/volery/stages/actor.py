@@ -8,7 +8,7 @@ from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, column, many, viewed_as
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import all_finite, at_most, clamp, put, vec
-from volery.policy.actor_ports import FIRST_INTRUDER, FIRST_PEER, Decision, Glimpse
+from volery.policy.actor_ports import FIRST_INTRUDER, FIRST_PEER, Glimpse, Reply
 from volery.policy.session import Network
 from volery.route.observation import SHARED_AT, SHARED_SIZE
 from volery.stages.state import Drone, Memory, Node, Peer
@@ -35,9 +35,7 @@ def _look(
 
 
 @kernel
-def _counsel(
-    memory: Memory, graphs: Table[ThreatGraph], decisions: Table[Decision], outputs: Array, heed: bool
-) -> bool:
+def _counsel(memory: Memory, graphs: Table[ThreatGraph], decisions: Table[Reply], outputs: Array, heed: bool) -> bool:
     """Take the decision, within its bounds whatever the network gave. Returns whether it was finite."""
     limits, counsel, graph, action = memory[0].limits, memory[0].counsel, graphs[0], decisions[0].action
     sound = all_finite(outputs)
@@ -65,7 +63,7 @@ class ActorStage:
         if network:
             glimpses = viewed_as(Glimpse, network.inputs)
             sight = drone.memory, drone.peers, drone.order, drone.site, graphs, glimpses, route_observation
-            decision = drone.memory, graphs, viewed_as(Decision, network.outputs), network.outputs
+            decision = drone.memory, graphs, viewed_as(Reply, network.outputs), network.outputs
             self._look = bound(_look, *sight, then=(drone.path,))
             self._counsel = bound(_counsel, *decision, then=(True,))
 

@@ -18,7 +18,6 @@ from volery.numeric.records import Array, Record, Table, Triple, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, at_most, nearest_on_segment, norm, put, unit, vec
 from volery.stages.certificate import has_trail, is_certified
-from volery.stages.estimate import lagged
 from volery.stages.evasion import add_dodges
 from volery.stages.planes import (
     BOUND,
@@ -30,6 +29,7 @@ from volery.stages.planes import (
     add_site_planes,
     begin_planes,
 )
+from volery.stages.setpoint import face, set_point
 from volery.stages.state import Body, Drone, Memory, Own, Peer
 
 _CLOSING_RATE = 0.8  # the gap may shrink by this share in each `settle_s`: the gain of equation 33
@@ -215,27 +215,6 @@ def _promise_to_creep(limits: Limits, body: Body, guard: Guard) -> None:
     if guard.hemmed_in_s > limits.patience_s:
         body.marks |= GENTLE
         body.gentle_until_s = body.time_s + limits.patience_s
-
-
-@kernel
-def set_point(limits: Limits, body: Body, control: Vec) -> None:
-    """The velocity and acceleration that make the vehicle fly this control through the planned lag."""
-    velocity, acceleration = vec(body.velocity), vec(body.acceleration)
-    share = math.expm1(-limits.cycle_s / limits.lag_s) / math.expm1(-limits.cycle_s / limits.vehicle_lag_s)
-    feed_forward = acceleration + (control - acceleration) * share
-    _, midway, _ = lagged(
-        vec(body.position), velocity, acceleration, feed_forward, limits.vehicle_lag_s, 0.5 * limits.cycle_s
-    )
-    put(body.setpoint[0], within_speed_limit(limits, midway + vec(body.shortfall), 1.0))
-    put(body.setpoint[1], feed_forward)
-
-
-@kernel
-def face(limits: Limits, body: Body, wanted: Vec) -> None:
-    """Turn the sensors the way that the drone is going or, at rest, wants to go."""
-    going = vec(body.velocity) + wanted * 0.25
-    if math.hypot(going.x, going.y) > 0.05 * limits.top_speed:
-        body.yaw[0] = math.atan2(going.y, going.x)
 
 
 @kernel

@@ -5,10 +5,10 @@ The barrier's solver works on linearised rows and only proposes. Nothing but bra
 
 from volery.limits import Limits, stopping_offset
 from volery.numeric.jit import kernel
+from volery.numeric.motion import lagged
 from volery.numeric.records import Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import nearest_on_segment, norm, unit, vec
-from volery.stages.estimate import lagged
 from volery.stages.planes import PEER, Hull, Planes, extent_along, hull_of
 from volery.stages.reach import dividing_plane, reach_along, squashed
 from volery.stages.state import Body, Peer

@@ -8,6 +8,7 @@ from typing import Any, get_args
 from volery.failsafe import Cause
 from volery.limits import SIGMAS, stopping_offset
 from volery.numeric.jit import bound, kernel
+from volery.numeric.motion import lagged
 from volery.numeric.records import Array
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, norm, put, vec
@@ -29,16 +30,6 @@ _LATE, _STALE, _JUMP = Cause.LATE_CYCLE.value, Cause.STALE_STATE.value, Cause.ES
 _LOW_BATTERY, _NOT_IN_CONTROL = Cause.LOW_BATTERY.value, Cause.NOT_IN_CONTROL.value
 
 Taker = Callable[[Any, float], None]  # takes a sample and the time; raises ValueError or TypeError to drop it
-
-
-@kernel
-def lagged(
-    position: Vec, velocity: Vec, acceleration: Vec, control: Vec, lag_s: float, time_s: float
-) -> tuple[Vec, Vec, Vec]:
-    """The exact motion of a vehicle whose acceleration follows a constant control with a first-order lag."""
-    excess, closed = acceleration - control, -math.expm1(-time_s / lag_s)
-    position += velocity * time_s + control * (0.5 * time_s * time_s) + excess * (lag_s * (time_s - lag_s * closed))
-    return position, velocity + control * time_s + excess * (lag_s * closed), acceleration - excess * closed
 
 
 @kernel
@@ -161,16 +152,17 @@ class EstimateStage:
         self._odometry_s = now_s
 
     def _take_status(self, sample: VehicleStatus, now_s: float) -> None:
-        if not min(self._status_time_s, now_s) <= sample.time_s <= now_s + STALE_AFTER_S:
+        time_s, battery = float(sample.time_s), None if sample.battery is None else float(sample.battery)
+        if not min(self._status_time_s, now_s) <= time_s <= now_s + STALE_AFTER_S:
             raise ValueError
-        self._status_time_s = sample.time_s
+        self._status_time_s = time_s
         released = not (sample.in_control and sample.airborne)
         self._status_causes = _NOT_IN_CONTROL if released else 0
         if (released, not sample.airborne) != self._standing:  # a record's fields are slow to set from Python
             self._body.released, self._body.grounded = self._standing = released, not sample.airborne
-        if sample.battery is not None and not 0.0 <= sample.battery <= 1.0:
+        if battery is not None and not 0.0 <= battery <= 1.0:
             raise ValueError
-        if sample.battery is not None and sample.battery <= self._min_battery:
+        if battery is not None and battery <= self._min_battery:
             self._status_causes |= _LOW_BATTERY
 
     @property

@@ -105,6 +105,6 @@ class FormationStage:
             self._keep(self._drone.path)
             self._drone.course.speed_share *= SPEED_SHARES.get(Action(action), 1.0)
 
-    def leave(self) -> None:
+    def leave(self, action: Action) -> None:
         course = self._drone.course
-        course.pull[:], course.speed_share, course.on_station = 0.0, 1.0, False
+        course.pull[:], course.speed_share, course.on_station = 0.0, SPEED_SHARES.get(action, 1.0), False

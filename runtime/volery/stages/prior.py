@@ -142,7 +142,7 @@ class PriorStage:
             self._divert(action)
         if self._search and self._search.advance(EXPANSIONS_A_CYCLE):
             corners, self._search = self._search.path, None
-            self._no_path = self._drone.course.no_path = corners is None
+            self._no_path = self._drone.course.search_failed = corners is None
             if corners is not None:
                 self._set_path(corners, detour=self._detour)
         events = self._survey(self._drone.path, self._points)

@@ -27,7 +27,7 @@ from volery.numeric.records import Array, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, clamp, put, vec
 from volery.route.observation import SHARED_SIZE
-from volery.stages.silence import is_proven, renew_roll
+from volery.stages.silence import is_proven, is_witness, renew_roll
 from volery.stages.state import Body, Contact, Drone, Memory, Peer
 
 _LAND, _HOLD, _RELEASE = Action.LAND.value, Action.HOLD.value, Action.RELEASE.value
@@ -86,14 +86,6 @@ def _most_worth_relaying(limits: Limits, peers: Table[Peer], tracked: Array, now
 
 
 @kernel
-def _relies_on(peer: Peer, witness: int) -> bool:
-    named = False
-    for index in range(WITNESSES):
-        named |= peer.witnesses[index] == witness
-    return named
-
-
-@kernel
 def _write_receipts(
     limits: Limits, contact: Contact, peers: Table[Peer], tracked: Array, now_s: float, packet: Packet
 ) -> None:
@@ -105,7 +97,7 @@ def _write_receipts(
             if (
                 count < RECEIPTS
                 and not peer.parted
-                and (first if len(tracked) <= RECEIPTS else _relies_on(peer, contact.me) == first)
+                and (first if len(tracked) <= RECEIPTS else is_witness(peer.witnesses, contact.me) == first)
             ):
                 age = (now_s - peer.time_s) * AGE_STEPS / limits.period_s if peer.heard else AGES_AGO
                 packet.receipts[count].drone = index

@@ -7,13 +7,12 @@ import numpy as np
 
 from volery.failsafe import Cause
 from volery.limits import map_margin_m, stopping_speed
-from volery.map.atlas import atlas_of
 from volery.map.field import SiteField
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import norm, unit, vec
-from volery.perception.local_map import LocalMap, add_beam, add_point, sight_m
+from volery.perception.local_map import LocalMap, add_beam, add_point, queue_all, sight_m, take_changed
 from volery.perception.tracks import AGILE, velocity_of
 from volery.samples import PointCloud, RangeScan
 from volery.stages.state import Drone, Memory, Own, Peer
@@ -105,15 +104,10 @@ class ScanStage:
         drone = self._drone
         while self._samples:
             _map_beams(drone.memory, drone.peers, drone.order, drone.site, local, *self._samples.pop(0))
-        if drone.course.no_path and not local.changed[0]:  # the planner may be remembering things that have gone
-            drone.course.no_path = False
-            drone.atlas.unlearn(atlas_of(drone.mission))
-            filled = np.flatnonzero(np.asarray(local.cells)["filled"])
-            local.changed[: len(filled) + 1], np.asarray(local.cells)["queued"][filled] = [len(filled), *filled], True
-        if waiting := int(local.changed[0]):
-            local.changed[0] = max(waiting - _LEARNED_A_CYCLE, 0)
-            slots = local.changed[local.changed[0] + 1 : waiting + 1]
-            cells = np.asarray(local.cells)
-            cells["queued"][slots] = False
-            drone.atlas.learn(local.first_leaf + slots[cells["filled"][slots]])
+        if drone.course.search_failed and not local.changed[0]:  # the planner may remember things that have gone
+            drone.course.search_failed = False
+            drone.atlas.unlearn()
+            queue_all(local)
+        if local.changed[0]:
+            drone.atlas.learn(take_changed(local, _LEARNED_A_CYCLE))
         return _limit_speed(drone.memory, local)

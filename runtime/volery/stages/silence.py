@@ -93,9 +93,9 @@ def _holds_lease(limits: Limits, contact: Contact, peers: Table[Peer], now_s: fl
 
 
 @kernel
-def _names(roll: Roll, drone: int) -> bool:
+def is_witness(witnesses: Array, drone: int) -> bool:
     for index in range(WITNESSES):
-        if roll.witnesses[index] == drone:
+        if witnesses[index] == drone:
             return True
     return False
 
@@ -113,7 +113,9 @@ def renew_roll(limits: Limits, contact: Contact, peers: Table[Peer], order: Arra
             peer = peers[order[place]]
             two_way = now_s - peer.acknowledged_s < contact.round_trip_s + 2.0 * limits.patience_s
             untried = (
-                peer.acknowledged_s == NEVER and now_s - roll.first_s < limits.patience_s and _names(roll, order[place])
+                peer.acknowledged_s == NEVER
+                and now_s - roll.first_s < limits.patience_s
+                and is_witness(roll.witnesses, order[place])
             )
             if (
                 count < WITNESSES
@@ -122,7 +124,7 @@ def renew_roll(limits: Limits, contact: Contact, peers: Table[Peer], order: Arra
                 and peer.distance_m < EDGE_OF_RANGE * limits.range_m
             ):
                 spare.witnesses[count] = order[place]
-                changed |= not _names(roll, order[place])
+                changed |= not is_witness(roll.witnesses, order[place])
                 count += 1
         # The fewer the witnesses, the longer the run of lost packets that must be ridden out.
         lease = int(clamp(contact.round_trip_s / limits.period_s + 3.5 + 14.0 / max(count, 1), 1, _MAX_LEASE))

@@ -136,7 +136,7 @@ class Course(Record):
     best_remaining_m: float
     stalled_s: float
     arrived: bool  # it stays set when the drone later steps aside for another
-    no_path: bool  # a search has just failed
+    search_failed: bool  # until the scan stage has acted on it
     speed_share: float  # of the speed limit
     on_station: bool  # in its slot with nothing in the way, so that it has no game to play
     pull: Triple  # the formation's correction to the velocity

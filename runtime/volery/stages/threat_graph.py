@@ -10,7 +10,7 @@ from volery.numeric.jit import inline_kernel, kernel
 from volery.numeric.records import Array, Record, Table, Triple
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, at_most, clamp, norm, put, unit, vec
-from volery.perception.tracks import AGILE, PURSUE, Track, velocity_of
+from volery.perception.tracks import PURSUE, Track, place_at, velocity_of
 from volery.policy.actor_ports import (
     FIRST_INTRUDER,
     FIRST_PEER,
@@ -86,7 +86,7 @@ def _seat(graph: ThreatGraph, count: int, first: int, last: int) -> None:
 
 @kernel
 def _track_offset(own: Own, track: Track) -> Vec:
-    there = vec(track.filters[AGILE].state[0]) + velocity_of(track) * (own.body.time_s - track.time_s)
+    there = place_at(track, own.body.time_s)
     return there - vec(own.body.position)
 
 

@@ -17,7 +17,18 @@ from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import TINY, clamp, norm, unit, vec
 from volery.perception.evidence import HIGH_CONFLICT, Mass, fuse
 from volery.perception.intent import FEATURES, IntentModel, is_due, judge
-from volery.perception.tracks import AGILE, MANOEUVRES, PURSUE, SENSORS, Track, begin, misfit, update, velocity_of
+from volery.perception.tracks import (
+    AGILE,
+    MANOEUVRES,
+    PURSUE,
+    SENSORS,
+    Track,
+    begin,
+    misfit,
+    place_at,
+    update,
+    velocity_of,
+)
 from volery.samples import Detection, triple
 from volery.stages.state import MAX_TRACKS, Body, Drone, Memory, Own, Peer
 
@@ -184,7 +195,7 @@ def _is_double(own: Own, peers: Table[Peer], order: Array, index: int) -> bool:
             return True
     for other in range(own.track_count):
         older = own.tracks[other]
-        there = vec(older.filters[AGILE].state[0]) + velocity_of(older) * (own.body.time_s - older.time_s)
+        there = place_at(older, own.body.time_s)
         senior = older.hits > track.hits or (older.hits == track.hits and other < index)
         if senior and norm(there - position) < 0.6 * near_m and norm(velocity_of(older) - vec(motion.state[1])) < alike:
             return True

@@ -54,9 +54,9 @@ def _check_size(path: Path) -> None:
         raise InputError(f"{path}: it is over the limit of {limits}. Thin it, or convert it to LAZ.")
 
 
-def _check_count(path: Path, stated: int, found: int) -> None:
+def _check_count(path: Path, stated: int, found: int, of: str = "points") -> None:
     if stated != found:
-        raise InputError(f"{path}: its header says {stated:,} points, and it holds {found:,}. Export or copy it again.")
+        raise InputError(f"{path}: its header says {stated:,} {of}, and it holds {found:,}. Export or copy it again.")
 
 
 def _held(path: Path, points: Array, faces: Array | None = None) -> Cloud:
@@ -82,9 +82,12 @@ def _read_pcd(path: Path) -> Cloud:
 def _read_ply(path: Path) -> Cloud:
     import trimesh
 
-    shape: Any = trimesh.load(path, file_type="ply", process=False, skip_materials=True)
-    points = np.asarray(shape.vertices, float)
-    _check_count(path, shape.metadata["_ply_raw"]["vertex"]["length"], len(points))
+    shape: Any = trimesh.load(path, file_type="ply", process=False, skip_materials=True, fix_texture=False)
+    points, elements = np.asarray(shape.vertices, float), shape.metadata["_ply_raw"]
+    _check_count(path, elements["vertex"]["length"], len(points))
+    if stated := elements.get("face", {}).get("length"):
+        read = elements["face"]["data"]
+        _check_count(path, stated, len(next(iter(read.values())) if isinstance(read, dict) else read), "faces")
     return _held(path, points, points[shape.faces] if len(getattr(shape, "faces", ())) else None)
 
 
@@ -93,6 +96,8 @@ def _read_las(path: Path) -> Cloud:
 
     with laspy.open(path) as file:
         header = file.header
+    if not header.point_count:
+        raise InputError(f"{path}: it holds no point. Export it again.")
     if header.point_count > MAX_STREAMED_POINTS:
         raise InputError(f"{path}: it is over the limit of {MAX_STREAMED_POINTS:,} points. Cut it to the site.")
     keys = [key for record in header.vlrs.get("GeoKeyDirectoryVlr") for key in record.geo_keys]

@@ -8,18 +8,17 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from volery.documents import Document, Place, Section
-from volery.geo import SiteFrame
+from volery.errors import InputError
 from volery.map.compact import SUFFIX, CompactMap
 from volery.mission.schema import Safety
 from volery.mission.site import Extent, Origin
 from volery.mission.values import Coordinate
 from volery.survey import plan_items
 from volery.survey.clouds import read_cloud
-from volery.survey.placing import CloudKeys, Missing
+from volery.survey.placing import CloudKeys, Missing, level_place
 from volery.survey.plans import Plan, named
 from volery.survey.tables import read_drones
 from volery.survey.voxelise import voxelise
@@ -71,10 +70,15 @@ def _stored(compact: CompactMap) -> Path:
     data = compact.to_bytes()
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "volery", "maps")
     if not (path := folder / f"{sha256(data).hexdigest()[:24]}{SUFFIX}").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            file.write(data)
-        Path(file.name).replace(path)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+                file.write(data)
+            Path(file.name).replace(path)
+        except OSError as error:
+            raise InputError(
+                f"{folder}: a cloud's map cannot be kept here ({error.strerror}). Set XDG_CACHE_HOME."
+            ) from None
     return path
 
 
@@ -83,7 +87,7 @@ class Expansion:
         self._document, self._folder, self._keys = document, document.path.parent, document.data
         self._site = site if isinstance(site := self._keys.get("site"), dict) else {}
         self._origin = (
-            document.read(Origin, ["site", "origin"], self._site["origin"]) if "origin" in self._site else None
+            document.read(Origin, ["site", "origin"], self._site["origin"]) if self._site.get("origin") else None
         )
         self._fenced: set[Path] = set()
 
@@ -111,7 +115,9 @@ class Expansion:
     def _cloud(self, place: Place, given: Keys) -> Keys:
         keys = self._document.read(CloudKeys, place, given)
         clearance_m = self._document.read(Safety, ["safety"], self._keys.get("safety", {})).clearance
-        bounds = self._document.read(Extent, ["site", "bounds"], self._site.get("bounds", {}))
+        bounds = self._document.read(
+            Extent, ["site", "bounds"], self._in_site(["site", "bounds"], self._site.get("bounds", {}))
+        )
         with self._asking(place, keys.file):
             compact = voxelise(read_cloud(self._folder / keys.file), keys, self._origin, keys.voxel or clearance_m / 2)
         low, high = compact.extent
@@ -137,7 +143,8 @@ class Expansion:
         return [{"kind": fence.kind, "polygon": plan.polygon(fence, origin), **heights} for fence in plan.fences]
 
     def _add_rally(self, plan: Plan, origin: Origin) -> None:
-        if isinstance(rally := self._site.setdefault("rally", []), list):
+        self._site["rally"] = rally = self._site.get("rally") or []
+        if isinstance(rally, list):
             rally += [point for point in plan.rally_points(origin) if point not in rally]
 
     def _route(self, place: Place, owner: Keys) -> None:
@@ -179,12 +186,11 @@ class Expansion:
                 else "`up` is missing. Add the height above the site's origin."
             )
             raise self._document.error([(place, words)])
-        level = SiteFrame(origin.latitude, origin.longitude, 0).to_site(point.latitude, point.longitude, 0)[:2]
-        return np.round(level, 4).tolist() + [point.up] * (not is_flat)
+        return [*level_place(origin, point.latitude, point.longitude), *[point.up] * (not is_flat)]
 
     def apply(self) -> None:
         keys, site = self._keys, self._site
-        if isinstance(keys.get("drones"), str):
+        if isinstance(keys.get("drones"), str) and keys["drones"]:
             keys["drones"] = read_drones(self._folder / keys["drones"])
         for index, obstacle in _entries(site, "obstacles"):
             if str(obstacle.get("shape")).strip().lower() == "cloud":

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -51,6 +52,15 @@ class CloudKeys(Section):
     """For a cloud with no projection: degrees anticlockwise from east to its x axis. Its z axis must be up."""
     offset: Point = (0.0, 0.0, 0.0)
     """Added last, to move it."""
+
+
+@cache
+def _frame_at(origin: Origin) -> SiteFrame:
+    return SiteFrame(origin.latitude, origin.longitude, origin.height)
+
+
+def level_place(origin: Origin, latitude: float, longitude: float) -> list[float]:
+    return [round(part, 4) for part in _frame_at(origin).to_site(latitude, longitude, 0)[:2]]
 
 
 def crs_of(cloud: Cloud, named: str | None = None) -> Any:

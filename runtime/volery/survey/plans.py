@@ -10,10 +10,9 @@ import numpy as np
 
 from volery.autopilot.codec import mavlink
 from volery.errors import InputError
-from volery.geo import SiteFrame
 from volery.mission.site import Origin
 from volery.survey import plan_items as items
-from volery.survey.placing import Missing
+from volery.survey.placing import Missing, level_place
 from volery.survey.plan_items import Item, read_items
 
 _ABOVE_SEA, _ABOVE_HOME, _ABOVE_TERRAIN = (0, 5), (3, 6), (10, 11)
@@ -86,8 +85,11 @@ def _polygons(corners: list[Item]) -> Iterator[list[Item]]:
 class Plan:
     def __init__(self, path: Path) -> None:
         self.path, (self.home, *rest) = path, read_items(path)
-        if not (_is_placed(self.home) and abs(self.home.latitude) <= 89 and abs(self.home.longitude) <= 180):
-            raise InputError(f"{self.home.where}: the plan has no home. Set one in the ground station.")
+        on_earth = _is_placed(self.home) and abs(self.home.latitude) <= 89 and abs(self.home.longitude) <= 180
+        if not (on_earth and self.home.command == items.WAYPOINT):
+            raise InputError(
+                f"{self.home.where}: a plan's first item is its home, and this is not one. Set it, and save again."
+            )
         self.route = [item for item in rest if item.command in _ROUTE]
         for item in rest:
             _check(item, bool(self.route) and item is self.route[-1])
@@ -107,7 +109,7 @@ class Plan:
         return Origin(latitude=self.home.latitude, longitude=self.home.longitude, height=height)
 
     def _level(self, item: Item, origin: Origin) -> list[float]:
-        return list(SiteFrame(origin.latitude, origin.longitude, 0).to_site(item.latitude, item.longitude, 0)[:2])
+        return level_place(origin, item.latitude, item.longitude)
 
     def _up(self, item: Item, origin: Origin, home_up: float | None) -> float:
         if item.frame in _ABOVE_SEA:

@@ -86,15 +86,16 @@ def read_drones(path: Path) -> list[dict[str, Any]]:
     axes, names = _columns(path, heading), list(map(_name, heading[1]))
     if not 0 < len(rows) <= MAX_DRONES:
         raise InputError(f"{path}: a mission has from 1 to {MAX_DRONES:,} drones, and this has {len(rows):,} rows.")
-    numbers = [
-        cell for _, cells in rows for cell in cells if _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)
-    ]
+    cells = [cell for _, row in rows for name, cell in zip(names, row, strict=False) if name not in _REMARKS]
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)]
+    last = max(index for index, name in enumerate(names) if name not in _REMARKS)
     marks = {mark for mark in ".," if any(mark in cell for cell in numbers)} or ({"."} if separator == "," else set())
     decimal_mark, drones = marks.pop() if len(marks) == 1 else None, list[dict[str, Any]]()
     for line, cells in rows:
-        if any(cells[len(names) :]):
+        spilt = separator == "," and any(map(str.isdecimal, cells[last + 1 : last + 2]))
+        if spilt or any(cells[len(names) :]):
             raise InputError(
-                f"{path}:{line}: this row has more cells than the heading. With decimal commas, put `;` between cells."
+                f"{path}:{line}: this row has more cells of numbers than it should. With decimal commas, part them by `;`."
             )
         given = dict(zip(names, cells + [""] * len(names), strict=False))
         values = {

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from volery.numeric.records import Array
-from volery.perception.inertial import GRAVITY
+from volery.samples import GRAVITY
 
 Physics = Literal["simple", "rotorpy"]
 

@@ -13,7 +13,7 @@ from volery.geo import SiteFrame
 from volery.map.field import SiteField
 from volery.mission.schema import Mission
 from volery.numeric.vec_type import Vec
-from volery.perception.inertial import GRAVITY
+from volery.samples import GRAVITY
 from volery_sim.hil.airframes import Airframe
 from volery_sim.lookouts import cast
 from volery_sim.navigation import position_error_m, velocity_noise

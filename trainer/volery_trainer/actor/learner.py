@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from volery.mission import Mission, load_mission
+from volery.loading import load_mission
+from volery.mission import Mission
 from volery.pilot import Pilot
 from volery.policy.bundle import Bundle, load_bundle
 from volery_sim.drills import drill

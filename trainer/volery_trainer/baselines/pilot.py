@@ -14,12 +14,12 @@ from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, Triple, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import at_most, norm, put, unit, vec
-from volery.perception.tracks import AGILE, velocity_of
+from volery.perception.tracks import place_at, velocity_of
 from volery.pilot import Pilot
 from volery.policy.bundle import Bundle
 from volery.route.observation import MOVES
 from volery.samples import Sample
-from volery.stages.barrier import face, set_point
+from volery.stages.setpoint import face, set_point
 from volery.stages.state import Memory, Own, Peer
 
 PEER, INTRUDER, SURFACE = range(3)
@@ -66,7 +66,7 @@ def _look_around(
         _add(near, SURFACE, 0, outward, outward @ (vec(site.bounds[side % 2]) - position), still, 0.0)
     for index in range(own.track_count):
         track = own.tracks[index]
-        offset = vec(track.filters[AGILE].state[0]) + velocity_of(track) * (own.body.time_s - track.time_s) - position
+        offset = place_at(track, own.body.time_s) - position
         if track.is_threat and track.hits > 1:
             _add(near, INTRUDER, 0, unit(offset), norm(offset), velocity_of(track), limits.clearance_m + track.radius_m)
     for index in order[: min(own.contact.count, _MOST_PEERS)]:
