@@ -35,8 +35,11 @@ def logs(drones: int, length_s: float) -> str:
     return f"{drones}-{length_s}/logs"
 
 
-def start_of(log: Path, tenths: int) -> str:
-    Path(log.name).write_bytes(log.read_bytes()[: log.stat().st_size * tenths // 10])
+def part_of(log: Path, tenths: int) -> str:
+    """From its middle, after the formats that it opens with."""
+    data, formats = log.read_bytes(), 20_000
+    spare = (len(data) - formats) * (10 - tenths) // 20
+    Path(log.name).write_bytes(data[:formats] + data[formats + spare : len(data) - spare])
     return log.name
 
 
@@ -62,7 +65,7 @@ def cases(data: Path) -> dict[str, Callable[[int], Arguments]]:
             "--agents",
             20 * scale,
         ],
-        "fuse: a tenth or all of log171.bin": lambda scale: [start_of(data / "logs/log171.bin", scale)],
+        "fuse: a tenth or all of log171.bin": lambda scale: [part_of(data / "logs/log171.bin", scale)],
     }
     return found | with_data if data.is_dir() else found
 

@@ -77,7 +77,7 @@ def test_a_goal_that_the_margin_puts_out_of_reach_is_named(cli):
         (["sim", "absent.yaml"], "absent.yaml: cannot read"),
         (["sim", FIELD, "--seed", "-1"], "--seed"),
         (["sim", FIELD, "--bundle", "nowhere"], "nowhere/manifest.json"),
-        (["sim", FIELD, "--out", FIELD / "report"], "can be written"),
+        (["sim", FIELD, "--out", FIELD / "report"], "read or written"),
         (["export", "nowhere"], "no checkpoint"),
         (["train", FIELD], "unknown key"),
         (["evaluate", FIELD, "--method", "ippo"], "configs/recipes/ippo.yaml"),

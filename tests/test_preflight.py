@@ -112,9 +112,9 @@ def test_the_example_fleet_loads():
     [
         ("{id: 2,", "{id: 1,", "fleet.yaml:9: drones[1].id: drone 1 is listed twice"),
         ("{id: 2,", "{id: 7,", "drones[1].id: the mission has no drone 7"),
-        ("- {id: 4, address: drone-4.local}", "", "the mission's drone 4 is not listed"),
-        ("drone-2.local", "'drone-1.local:7401'", "drone 1 uses this port or the next"),
-        ("drone-2.local", "'a; b'", "expected HOST or HOST:PORT"),
+        ("- {id: 4, address: 192.0.2.4}", "", "the mission's drone 4 is not listed"),
+        ("192.0.2.2", "'192.0.2.1:7401'", "drone 1 uses this port or the next"),
+        ("192.0.2.2", "'a; b'", "expected HOST or HOST:PORT"),
         (
             "serial:/dev/ttyTHS1:921600",
             "/usr/bin/x.elf",

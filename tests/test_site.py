@@ -146,11 +146,11 @@ def test_a_meshs_walls_are_closed():
 def test_a_mesh_that_lacks_faces_is_refused_and_a_textured_one_is_not(cli):
     heading = "ply\nformat ascii 1.0\nelement vertex 4\n" + "".join(f"property float {axis}\n" for axis in "xyz")
     heading += (
-        "element face 2\nproperty list uchar int vertex_indices\nproperty list uchar float texcoord\nend_header\n"
+        "element face 3\nproperty list uchar int vertex_indices\nproperty list uchar float texcoord\nend_header\n"
     )
-    text = heading + "0 0 0\n1 0 0\n1 1 0\n0 1 1\n3 0 1 2 6 0 0 1 0 1 1\n"
+    text = heading + "0 0 0\n1 0 0\n1 1 0\n0 1 1\n3 0 1 2 6 0 0 1 0 1 1\n3 1 2 3 6 0 0 1 0 1 1\n"
     Path("a.ply").write_text(text)
-    assert "says 2 faces, and it holds 1" in cli("site", "a.ply")[2]
+    assert "says 3 faces, and it holds 2" in cli("site", "a.ply")[2]
     Path("a.ply").write_text(text + "3 0 2 3 6 0.5 0 0.5 1 0 1\n")
     assert cli("site", "a.ply", "--json")[1]["points"] == 4
 

@@ -72,8 +72,11 @@ PACKET_BYTES = dtype_of(Packet).itemsize
 ENVELOPE = msgpack.packb([VERSION, bytes(PACKET_BYTES - _ENVELOPE_BYTES)])[:_ENVELOPE_BYTES]
 
 
-def is_intact(packet: bytes) -> bool:
-    return len(packet) == PACKET_BYTES and crc32(packet) == _INTACT
+def only_intact(packets: list[bytes]) -> list[bytes]:
+    try:
+        return [packet for packet in packets if len(packet) == PACKET_BYTES and crc32(packet) == _INTACT]
+    except (TypeError, BufferError):  # one of them is not bytes at all
+        return [packet for each in packets for packet in only_intact([each])] if packets[1:] else []
 
 
 def seal(unsealed: bytes) -> bytes:

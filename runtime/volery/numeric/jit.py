@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -62,6 +63,7 @@ _LOCATORS = ",".join(
     f"{__name__}.{kind.__name__}" for kind in ((Prebuilt,) if _PREBUILT else (ChosenFolder, BesideSource, UserFolder))
 )
 _dispatchers: list[Any] = []
+_entries: dict[Any, Callable[..., Any]] = {}
 
 
 def compilations() -> int:
@@ -100,11 +102,20 @@ def simd_kernel(function: Function) -> Function:
     return _compile(function, fastmath=True)
 
 
+def _kind(value: Any) -> Any:
+    """All that decides its Numba type, which takes milliseconds to work out for a large record."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return (type(value), *map(_kind, value)) if isinstance(value, tuple) else type(value)
+
+
 def bound(function: Callable[..., Any], *fixed: Any, then: tuple[Any, ...] = ()) -> Callable[..., Any]:
     """A kernel with its first arguments fixed, and its types too: the rest must be like those in `then`.
 
     That skips Numba's search by type, which in a paced cycle costs more than most kernels do.
     """
-    if not numba.config.DISABLE_JIT:
-        function = function.compile(tuple(map(numba.typeof, (*fixed, *then))))  # type: ignore[attr-defined]
-    return partial(function, *fixed)
+    if numba.config.DISABLE_JIT:
+        return partial(function, *fixed)
+    if (key := (function, _kind((*fixed, *then)))) not in _entries:
+        _entries[key] = function.compile(tuple(map(numba.typeof, (*fixed, *then))))  # type: ignore[attr-defined]
+    return partial(_entries[key], *fixed)

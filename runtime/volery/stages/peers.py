@@ -21,7 +21,7 @@ from volery.link.packet import (
     Packet,
     PacketBuffer,
     WireState,
-    is_intact,
+    only_intact,
 )
 from volery.numeric.jit import bound, kernel
 from volery.numeric.records import Array, Table, column
@@ -176,15 +176,9 @@ class PeersStage:
         if not self._begun:
             self._begun = True
             self._begin(now_s)
-        intact = []
-        for packet in packets:
-            try:
-                if is_intact(packet):
-                    intact.append(packet)
-                    continue
-            except (TypeError, BufferError):
-                pass
-            self._malformed += 1
+        heard = list(packets)
+        intact = only_intact(heard)
+        self._malformed += len(heard) - len(intact)
         first = 0
         while len(intact) - first > _BATCH:
             self._read(self._buffer.fill(intact[first : first + _BATCH]), False)

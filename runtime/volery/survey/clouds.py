@@ -87,7 +87,8 @@ def _read_ply(path: Path) -> Cloud:
     _check_count(path, elements["vertex"]["length"], len(points))
     if stated := elements.get("face", {}).get("length"):
         read = elements["face"]["data"]
-        _check_count(path, stated, len(next(iter(read.values())) if isinstance(read, dict) else read), "faces")
+        rows = next(iter(read.values())) if isinstance(read, dict) else read
+        _check_count(path, stated, len(rows) if np.ndim(rows[0]) or rows.dtype.names else 1, "faces")
     return _held(path, points, points[shape.faces] if len(getattr(shape, "faces", ())) else None)
 
 

@@ -95,7 +95,7 @@ def read_drones(path: Path) -> list[dict[str, Any]]:
         spilt = separator == "," and any(map(str.isdecimal, cells[last + 1 : last + 2]))
         if spilt or any(cells[len(names) :]):
             raise InputError(
-                f"{path}:{line}: this row has more cells of numbers than it should. With decimal commas, part them by `;`."
+                f"{path}:{line}: this row has more cells of numbers than it should. With decimal commas, use `;`."
             )
         given = dict(zip(names, cells + [""] * len(names), strict=False))
         values = {
