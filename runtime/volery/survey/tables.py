@@ -19,7 +19,7 @@ _AXES = {
     "lng": "longitude",
     "long": "longitude",
 }
-_REMARKS = {"", "name", "note", "notes", "comment", "comments"}
+_REMARKS = {"", "note", "notes", "comment", "comments", "remarks"}  # a bare number in one has spilt over
 _LOCAL, _GEOGRAPHIC = ("east", "north", "up"), ("latitude", "longitude", "up")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -35,6 +35,11 @@ def _name(cell: str) -> str:
         if word not in ("m", "deg")
     ]
     return "id" if words in (["drone"], ["drone", "id"]) else "_".join(_AXES.get(word, word) for word in words)
+
+
+def _is_read(name: str) -> bool:
+    """A column that looks like a place must be understood. Any other is the user's own."""
+    return name == "id" or name.startswith(("start", "goal", "waypoint"))
 
 
 def _table(path: Path) -> tuple[str, list[Row]]:
@@ -54,7 +59,7 @@ def _table(path: Path) -> tuple[str, list[Row]]:
 
 def _columns(path: Path, heading: Row) -> dict[str, tuple[str, str, str]]:
     """The axes of the start, and of the goal if there is one."""
-    names, where = [name for name in map(_name, heading[1]) if name not in _REMARKS], f"{path}:{heading[0]}"
+    names, where = [name for name in map(_name, heading[1]) if _is_read(name)], f"{path}:{heading[0]}"
     ends = [end for end in ("start", "goal") if any(name.startswith(end) for name in names)]
     axes = {end: _GEOGRAPHIC if f"{end}_latitude" in names or f"{end}_longitude" in names else _LOCAL for end in ends}
     wanted = ["id", *(f"{end}_{axis}" for end in ends for axis in axes[end])]
@@ -86,13 +91,15 @@ def read_drones(path: Path) -> list[dict[str, Any]]:
     axes, names = _columns(path, heading), list(map(_name, heading[1]))
     if not 0 < len(rows) <= MAX_DRONES:
         raise InputError(f"{path}: a mission has from 1 to {MAX_DRONES:,} drones, and this has {len(rows):,} rows.")
-    cells = [cell for _, row in rows for name, cell in zip(names, row, strict=False) if name not in _REMARKS]
+    cells = [cell for _, row in rows for name, cell in zip(names, row, strict=False) if _is_read(name)]
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)]
-    last = max(index for index, name in enumerate(names) if name not in _REMARKS)
+    last = max(index for index, name in enumerate(names) if _is_read(name))
     marks = {mark for mark in ".," if any(mark in cell for cell in numbers)} or ({"."} if separator == "," else set())
     decimal_mark, drones = marks.pop() if len(marks) == 1 else None, list[dict[str, Any]]()
     for line, cells in rows:
-        spilt = separator == "," and any(map(str.isdecimal, cells[last + 1 : last + 2]))
+        spilt = (
+            separator == "," and [*names, ""][last + 1] in _REMARKS and "".join(cells[last + 1 : last + 2]).isdecimal()
+        )
         if spilt or any(cells[len(names) :]):
             raise InputError(
                 f"{path}:{line}: this row has more cells of numbers than it should. With decimal commas, use `;`."
@@ -101,7 +108,7 @@ def read_drones(path: Path) -> list[dict[str, Any]]:
         values = {
             name: _number(f"{path}:{line}: `{name}`", cell, decimal_mark)
             for name, cell in given.items()
-            if name not in _REMARKS
+            if _is_read(name)
         }
         if values["id"] % 1 or not 0 <= values["id"] < 2**31 or any(drone["id"] == values["id"] for drone in drones):
             raise InputError(
