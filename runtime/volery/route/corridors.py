@@ -49,8 +49,10 @@ def _leads_to_junction(grid: Grid, behind: int, cell: int) -> bool:
 
 
 @kernel
-def drone_to_tow(grid: Grid, to_go: Array, scores: Array, claims: Table[Claim], heard: Array, me: int) -> int:
-    """The neighbour that this drone must back away from and let by, if there is one."""
+def drone_to_tow(
+    grid: Grid, own_to_go: Array, to_go: Array, scores: Array, claims: Table[Claim], heard: Array, me: int
+) -> int:
+    """The neighbour that this drone must back away from and let by. It knows its own detours, and nobody else's."""
     best = STAY
     for move in range(1, MOVE_COUNT):
         best = move if scores[move] > scores[best] else best
@@ -59,12 +61,12 @@ def drone_to_tow(grid: Grid, to_go: Array, scores: Array, claims: Table[Claim], 
     if best == STAY or not _leads_to_junction(grid, ahead, here):
         return NOBODY
     blocker = occupant_of(claims, heard, ahead)
-    if blocker != NOBODY and _pushing_fails(grid, to_go[me], to_go[blocker], here, ahead):
+    if blocker != NOBODY and _pushing_fails(grid, own_to_go, to_go[blocker], here, ahead):
         return blocker
     for move in range(1, MOVE_COUNT):  # a neighbour that has to go in deeper goes in first
         follower = occupant_of(claims, heard, here + grid.strides[move])
         if move == best or follower == NOBODY or to_go[follower, here] >= to_go[follower, claims[follower].cell]:
             continue
-        if _pushing_fails(grid, to_go[follower], to_go[me], here, ahead):
+        if _pushing_fails(grid, to_go[follower], own_to_go, here, ahead):
             return follower
     return NOBODY

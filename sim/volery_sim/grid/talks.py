@@ -85,6 +85,7 @@ def _listen(board: Board, walkers: Table[Walker], talks: Talks) -> None:
 def _prefer(board: Board, walkers: Table[Walker], views: Table[View], values: Array, talks: Talks, dice: Dice) -> None:
     for drone in range(len(walkers)):
         claim, walker = talks.claims[drone], walkers[drone]
+        claim.rank += 1.0  # it ages as every waiting drone's priority does, or it would fade along a line
         if claim.cell != walker.cell:  # a claim that was not met stands, so that talks can run over several moves
             claim.cell, claim.target, claim.rank, claim.refusing = (walker.cell, walker.cell, walker.priority, 0)
         claim.priority = walker.priority
@@ -97,7 +98,7 @@ def _prefer(board: Board, walkers: Table[Walker], views: Table[View], values: Ar
                 dice
             )
         heard = talks.heard[drone, : talks.heard_counts[drone]]
-        towed = drone_to_tow(board.grid, talks.open_to_go, scores, talks.claims, heard, drone)
+        towed = drone_to_tow(board.grid, board.to_go[drone], talks.open_to_go, scores, talks.claims, heard, drone)
         talks.claims[drone].towing = towed
         if towed != NOBODY:
             for move in range(MOVE_COUNT):
