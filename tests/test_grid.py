@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from volery import load_bundle
+from volery.numeric.records import column
 from volery.route.observation import OBSERVATION_SIZE, SENSING_RADIUS, SHARED_SIZE, node_score
 from volery_sim.grid.random_worlds import WorldKind, random_world
 from volery_sim.grid.swarm import fly_grid
@@ -77,13 +78,24 @@ def test_the_shield_allows_no_collision_however_packed_the_world(seed, drones):
         ".#######. a...b..A. .#######.",
         ".####### a..b..A# .#######",
         "abc....CBA ####.##### ####.#####",
+        """I.J..##############..A.B
+           .K.L.##############.C.D.
+           .....abcdefghijklmn.....
+           M.N..##############..E.F
+           .....##############.G.H.""",
     ],
-    ids=["head on", "parked in an aisle", "parked in a dead end", "a line"],
+    ids=["head on", "parked in an aisle", "parked in a dead end", "a line", "two long lines"],
 )
 def test_drones_get_past_each_other_in_corridors(picture):
     flight = fly_grid(world_of(picture), load_bundle(), 150)
     assert flight.solved
     assert_legal(flight.paths)
+
+
+def test_drones_that_sort_themselves_at_a_corridors_mouth_do_not_hold_up_the_highest():
+    world = world_of("##########.... ##########b... .B..A.C.D.acd.")
+    column(world.walkers, "priority")[:] = 20.2, 10.1, 20.4, 0.1
+    assert fly_grid(world, load_bundle(), 100).solved
 
 
 @pytest.mark.parametrize(

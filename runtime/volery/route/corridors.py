@@ -7,7 +7,7 @@ Okumura's "Improving LaCAM for scalable eventually optimal multi-agent pathfindi
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
 from volery.route.claims import NOBODY, Claim, occupant_of
-from volery.route.grid import Grid
+from volery.route.grid import CORRIDOR_TOLL, ROOM_TOLL, Grid
 from volery.route.observation import MOVE_COUNT, STAY
 
 _LONGEST_CORRIDOR = 4096
@@ -22,6 +22,18 @@ def _exits(grid: Grid, behind: int, cell: int) -> tuple[int, int]:
         if target != behind and not grid.blocked[target]:
             count, onward = count + 1, target
     return count, onward
+
+
+@kernel
+def toll_at(grid: Grid, cell: int) -> int:
+    """The kind of toll for passing a drone parked here. A doorway, one cell deep, is no corridor."""
+    if _exits(grid, cell, cell)[0] > 2:
+        return ROOM_TOLL
+    for move in range(1, MOVE_COUNT):
+        beside = cell + grid.strides[move]
+        if not grid.blocked[beside] and _exits(grid, cell, beside)[0] == 1:
+            return CORRIDOR_TOLL
+    return ROOM_TOLL
 
 
 @kernel
@@ -63,10 +75,13 @@ def drone_to_tow(
     blocker = occupant_of(claims, heard, ahead)
     if blocker != NOBODY and _pushing_fails(grid, own_to_go, to_go[blocker], here, ahead):
         return blocker
-    for move in range(1, MOVE_COUNT):  # a neighbour that has to go in deeper goes in first
+    first, towed = me, NOBODY  # a neighbour that has to go in deeper goes in first, unless it holds up a higher one
+    for move in range(1, MOVE_COUNT):
         follower = occupant_of(claims, heard, here + grid.strides[move])
         if move == best or follower == NOBODY or to_go[follower, here] >= to_go[follower, claims[follower].cell]:
             continue
         if _pushing_fails(grid, to_go[follower], own_to_go, here, ahead):
-            return follower
-    return NOBODY
+            towed = follower
+        elif claims[follower].priority > claims[first].priority:
+            first = follower
+    return NOBODY if towed != NOBODY and first != me and claims[first].priority > claims[towed].priority else towed

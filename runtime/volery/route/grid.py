@@ -10,8 +10,12 @@ from volery.numeric.vec_type import Vec
 from volery.route.observation import MOVE_COUNT, MOVES, SENSING_RADIUS
 
 UNREACHABLE = 65535
-TOLL = 16  # the detour, in moves, that a drone will make rather than push another off its goal
+# The detour, in moves, that a drone will make rather than push another off its goal. It is the longer in a corridor,
+# where the other has to be pushed to the far end.
+NO_TOLL, ROOM_TOLL, CORRIDOR_TOLL = range(3)
+TOLLS = (0, 4, 32)
 BORDER = int(SENSING_RADIUS)  # blocked cells around the map, so that no look-up needs a range check
+_HEAD, _TAIL = -2, -1  # a queue keeps these in its last places, which the border leaves spare
 
 
 class Grid(NamedTuple):
@@ -33,23 +37,34 @@ def cell_at(grid: Grid, place: Vec) -> int:
 
 @kernel
 def cost_to_go(grid: Grid, goal: int, tolled: Array, to_go: Array, queues: Array) -> None:
-    """Dijkstra's search from the goal. With only two costs, two plain queues do the work of a heap."""
+    """Dijkstra's search from the goal. With so few costs, a plain queue for each does the work of a heap."""
     for cell in range(len(to_go)):
         to_go[cell] = UNREACHABLE
-    free, dear = queues[0], queues[1]
-    to_go[goal], free[0] = 0, goal
-    free_head, free_tail, dear_head, dear_tail = 0, 1, 0, 0
-    while free_head < free_tail or dear_head < dear_tail:
-        if dear_head == dear_tail or (free_head < free_tail and to_go[free[free_head]] <= to_go[dear[dear_head]]):
-            cell, free_head = free[free_head], free_head + 1
-        else:
-            cell, dear_head = dear[dear_head], dear_head + 1
+    for queue in queues:
+        queue[_HEAD] = queue[_TAIL] = 0
+    to_go[goal], cell = 0, goal
+    while cell >= 0:
         for move in range(1, MOVE_COUNT):
             target = cell + grid.strides[move]
-            if grid.blocked[target] or to_go[target] != UNREACHABLE:
-                continue
-            to_go[target] = min(to_go[cell] + 1 + TOLL * tolled[target], UNREACHABLE - 1)
-            if tolled[target]:
-                dear[dear_tail], dear_tail = target, dear_tail + 1
-            else:
-                free[free_tail], free_tail = target, free_tail + 1
+            if not grid.blocked[target] and to_go[target] == UNREACHABLE:
+                to_go[target] = min(to_go[cell] + 1 + TOLLS[tolled[target]], UNREACHABLE - 1)
+                queue = queues[tolled[target]]
+                queue[queue[_TAIL]] = target
+                queue[_TAIL] += 1
+        cell = _pop_nearest(queues, to_go)
+
+
+@kernel
+def _pop_nearest(queues: Array, to_go: Array) -> int:
+    nearest, chosen = -1, 0
+    for toll in range(len(queues)):
+        if queues[toll, _HEAD] < queues[toll, _TAIL]:
+            cell = queues[toll, queues[toll, _HEAD]]
+            if nearest < 0 or to_go[cell] < to_go[nearest]:
+                nearest, chosen = cell, toll
+    queues[chosen, _HEAD] += 1
+    return nearest
+
+
+def make_queues(grid: Grid) -> Array:
+    return np.empty((len(TOLLS), len(grid.blocked)), np.int64)

@@ -9,8 +9,8 @@ from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table, many, one
 from volery.numeric.vectors import vec
 from volery.route.claims import CLAIMING_ROUNDS, CONFIRMING_ROUNDS, NOBODY, Claim, choose, may_go, wins
-from volery.route.corridors import drone_to_tow
-from volery.route.grid import cell_at, cost_to_go
+from volery.route.corridors import drone_to_tow, toll_at
+from volery.route.grid import NO_TOLL, cell_at, cost_to_go, make_queues
 from volery.route.observation import MOVE_COUNT, STAY, View
 from volery.route.shield import score_moves
 from volery_sim.grid.world import IN_RANGE, Board, GridWorld, Walker
@@ -27,7 +27,7 @@ class Talks(NamedTuple):
     heard_counts: Array
     scores: Array
     open_to_go: Array  # the moves to each goal, with no drone in the way
-    parked_at: Array  # for each drone, the cells where it has seen another parked
+    tolls: Array  # for each drone, on the cells where it has seen another parked
     queues: Array
 
 
@@ -44,8 +44,8 @@ class Shield:
             heard_counts=np.zeros(count, np.int64),
             scores=np.zeros((count, MOVE_COUNT)),
             open_to_go=to_go.copy(),
-            parked_at=np.zeros(to_go.shape, bool),
-            queues=np.empty((2, to_go.shape[1]), np.int64),
+            tolls=np.zeros(to_go.shape, np.uint8),
+            queues=make_queues(world.board.grid),
         )
 
     def listen(self) -> None:
@@ -70,15 +70,15 @@ def _listen(board: Board, walkers: Table[Walker], talks: Talks) -> None:
                 count += 1
             parked = other >= 0 and walkers[other].parked
             if (
-                parked != talks.parked_at[drone, cell]
+                parked != (talks.tolls[drone, cell] != NO_TOLL)
                 and not walker.parked
                 and (not parked or to_go[cell] < to_go[walker.cell])
             ):
-                talks.parked_at[drone, cell], replan = parked, True
+                talks.tolls[drone, cell], replan = toll_at(board.grid, cell) if parked else NO_TOLL, True
         talks.heard_counts[drone] = count
         if replan:
-            talks.parked_at[drone, walker.cell] = False
-            cost_to_go(board.grid, cell_at(board.grid, vec(walker.goal)), talks.parked_at[drone], to_go, talks.queues)
+            talks.tolls[drone, walker.cell] = NO_TOLL
+            cost_to_go(board.grid, cell_at(board.grid, vec(walker.goal)), talks.tolls[drone], to_go, talks.queues)
 
 
 @kernel

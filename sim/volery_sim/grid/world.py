@@ -11,7 +11,7 @@ from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Record, Table, Triple, column, many
 from volery.numeric.vec_type import Vec
 from volery.numeric.vectors import clamp, norm, put, vec
-from volery.route.grid import Grid, cell_at, cost_to_go, make_grid
+from volery.route.grid import Grid, cell_at, cost_to_go, make_grid, make_queues
 from volery.route.observation import (
     MAX_NEIGHBOURS,
     MOVE_COUNT,
@@ -86,7 +86,7 @@ class GridWorld:
         column(self.walkers, "path_end")[:] = np.cumsum(self.shortest + 1)
         column(self.walkers, "path_start")[1:] = column(self.walkers, "path_end")[:-1]
         column(self.walkers, "priority")[:] = self.shortest.argsort(kind="stable").argsort() / count
-        _set_out(self.board, self.walkers, np.zeros_like(grid.blocked), np.empty((2, len(grid.blocked)), np.int64))
+        _set_out(self.board, self.walkers, np.zeros_like(grid.blocked, np.uint8), make_queues(grid))
         self._receptions = many(Reception, 1)
         self.steps, self.reception = 0, self._receptions[0]
 
