@@ -222,7 +222,7 @@ def test_the_watchdog_restarts_a_hung_loop_and_the_runtime_starts_at_boot(boards
     board, release = boards[0], flying("release")[0]
     first = flying("session")[0]
     board.ssh("podman kill --signal STOP volery")
-    board.await_("journalctl -o cat | grep -c -m 1 'Watchdog timeout'", "1")
+    board.await_("journalctl -u volery -o cat | grep -c -m 1 'Watchdog timeout'", "1")
     board.await_("systemctl is-active volery", "active")
     assert flying("session")[0] not in (first, None)
     board.power_off()
