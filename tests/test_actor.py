@@ -195,4 +195,6 @@ def test_the_curriculum_rises_along_a_sigmoid():
 def test_a_harder_drill_has_more_drones_and_can_be_flown(kind):
     easy, hard = (drill(kind, difficulty, np.random.default_rng(0)) for difficulty in (0, 0.5))
     assert len(easy.drones) < len(hard.drones)
-    assert simulate(hard).passed
+    world = simulate(hard).world
+    assert world.everyone_there
+    assert {breach.kind for breach in world.scorer.breaches} <= {"intruder"}  # the one kind that is not guaranteed

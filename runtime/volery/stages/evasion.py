@@ -19,6 +19,7 @@ _LIKELY, _EXPOSED = 0.3, 0.02
 _CONFLICT_BERTH = 1.3
 _MOST_DOUBT_CLEARANCES = 0.6
 _TRUSTED_SPEED_SIGMA, _UNKNOWN_SPEED_SHARE = 1.0, 0.5
+_HABIT_SIGMAS = 7.5
 _URGENT_SHARE = 0.25  # of the thrust: a dodge that needs less is left to the game
 
 
@@ -89,7 +90,7 @@ def is_exposed(own: Own, threats: Threats) -> bool:
 
 
 @kernel
-def _dodge(limits: Limits, body: Body, track: Track) -> tuple[Vec, float, float]:
+def _dodge(limits: Limits, body: Body, track: Track, planned: Vec) -> tuple[Vec, float, float]:
     """The way out of an intruder's path, the thrust that makes it just miss, and the time left."""
     age_s, doubt = body.time_s - track.time_s, math.sqrt(track.filters[STEADY].covariance[1, 1])
     trust = 1.0 / (1.0 + (doubt / _TRUSTED_SPEED_SIGMA) ** 4)
@@ -104,9 +105,11 @@ def _dodge(limits: Limits, body: Body, track: Track) -> tuple[Vec, float, float]
     soonest_s = math.sqrt(0.1 * needed_m / limits.thrust)
     if when_s <= soonest_s:
         return unit(offset), 2.0 * (needed_m - norm(offset)) / soonest_s**2, soonest_s
-    # Noise alone must not change the side: half a dodge each way is no dodge.
+    # It starts to the side that the game plans for, which knows of peers and the map. Noise alone must not change the
+    # side: half a dodge each way is no dodge.
     miss, heading = offset + closing * when_s, unit(closing)
-    side = miss + vec(track.dodge) * (3.0 * sigma_ahead_m(track, age_s + when_s))
+    habit = vec(track.dodge) * (_HABIT_SIGMAS * sigma_ahead_m(track, age_s + when_s))
+    side = miss + planned * (0.5 * when_s**2) + habit
     side -= heading * (side @ heading)
     away = unit(side) if norm(side) > 1e-3 * needed_m else square_to(heading)
     thrust = 2.0 * (needed_m - miss @ away) / when_s**2
@@ -124,7 +127,7 @@ def add_dodges(own: Own, rows: Table[Row], count: int) -> int:
         believed = track.existence >= (0.5 if track.hits > 1 else 0.8)
         if not (track.is_threat and believed) or count == len(rows):
             continue
-        away, thrust, when_s = _dodge(limits, own.body, track)
+        away, thrust, when_s = _dodge(limits, own.body, track, vec(own.intent.control))
         # It binds when a dodge is urgent, or when a turn towards the intruder would soon make one so.
         imminent = limits.thrust * when_s**2 < 4.0 * (limits.clearance_m + track.radius_m)
         if thrust > _URGENT_SHARE * limits.thrust or (imminent and thrust > -limits.thrust):
