@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
 from helpers import head_on, scenario
-from volery import Odometry, RecordedPilot
+from volery import Odometry, RecordedPilot, VehicleStatus
 from volery_ground.report.digests import binned
 from volery_ground.report.story import FILE_NAME, load_story
 
@@ -56,6 +56,19 @@ def test_only_the_latest_flight_is_told_and_a_missing_log_is_no_pass(cli):
     assert (status, "incomplete" in out, "Of another flight" in out) == (1, True, True)
     Path("sim/logs/drone-1-0003.mcap").touch()
     assert "Unreadable" in cli("report", "sim/logs")[1]
+
+
+def test_a_takeover_is_an_event_and_the_wait_on_the_ground_is_not(cli):
+    for drone in head_on().drones:
+        with RecordedPilot(head_on(), drone.id) as pilot:
+            for cycle in range(60):
+                now_s = cycle / 20
+                status = VehicleStatus(now_s, None, 20 <= cycle < 40, cycle >= 10)
+                pilot.step(now_s, [Odometry(now_s, drone.start, (0, 0, 0), 0.1), status])
+    cli("report", "logs", "--out", "told")
+    events = load_story(Path("told", FILE_NAME)).events
+    assert [(time_s, drone) for time_s, drone, words in events if "taken over" in words] == [(2.0, 1), (2.0, 2)]
+    assert min(events)[0] >= 1.0
 
 
 def test_logs_that_show_a_breach_fail(cli):

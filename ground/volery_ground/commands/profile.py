@@ -61,7 +61,8 @@ def _logged(log: Log, seconds: float | None) -> Load:
 
 
 def _measure(load: Load, bundle: Bundle | None, paced: bool, folder: Path) -> tables.Result:
-    note("Timing" + (f" on {bundle.provider}." if bundle else "."))
+    where = f" on {bundle.provider}" if bundle else ""
+    note(f"Timing{where}" + (", which takes as long as the flight. Give --seconds for less." if paced else "."))
     folder.mkdir(parents=True, exist_ok=True)
     timed = run(load.mission, load.drone_id, bundle, load.cycles(), paced=paced)
     result = (

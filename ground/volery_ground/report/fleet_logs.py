@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from volery.errors import InputError
-from volery.failsafe import RULES
+from volery.failsafe import RULES, Cause
 from volery.numeric.records import Array
 from volery.record.entries import Decision
 from volery.record.reader import Log
@@ -18,6 +18,8 @@ from volery_ground.report.story import Health
 
 _RESTART_WITHIN_S = 300.0
 _MEANINGS = {cause.name: rule.meaning for cause, rule in RULES.items()}
+_RELEASED = Cause.NOT_IN_CONTROL.name
+_MEANINGS[_RELEASED] = "It stopped steering: it left the landing to the autopilot, or was taken over"
 
 
 class Leg:
@@ -26,15 +28,19 @@ class Leg:
     def __init__(self, log: Log) -> None:
         self.log, self.events, self.arrived = log, list[tuple[float, str]](), False
         rows, timings, seen, self._timed = [], [], set[str](), list[str]()
+        steering = False
         for decision in log.decisions():
             time_s, link, stages = decision["time_s"], decision["link"], decision["stages_us"]
             state = *decision["position"], *decision["velocity"], decision["airborne"]
             rows.append((time_s, *(link[name] for name in LINK_COLUMNS[1:]), *state))
             timings.append((*stages.values(), decision["cycle_us"], decision.get("loop_us"), decision.get("late_us")))
             self._timed = self._timed or [*stages, "cycle", "loop, with its I/O", "late in waking"]
-            self.events += [(time_s, _MEANINGS.get(cause, cause)) for cause in decision["causes"] if cause not in seen]
             self.arrived |= decision["arrived"]
-            seen.update(decision["causes"])
+            was_steering, steering = steering, _RELEASED not in decision["causes"]
+            if steering or was_steering:  # or what is usual on the ground would hide its first time in the air
+                fresh = [cause for cause in decision["causes"] if cause not in seen]
+                self.events += [(time_s, _MEANINGS.get(cause, cause)) for cause in fresh]
+                seen.update(fresh)
         if not rows:
             raise InputError(f"{log.path}: the log ends before its first cycle. Give another.")
         table = np.array(rows, float)

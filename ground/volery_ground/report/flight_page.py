@@ -12,6 +12,7 @@ from volery_ground.report.figures import RED, chart, flight_figure
 from volery_ground.report.page import Grid, Markup, Part, write_page
 from volery_ground.report.story import Approach, Story
 
+_SHOWN_SEPARATIONS = 4  # so that far pairs do not flatten the near ones
 _MOST_EVENTS = 200
 _CONTROLS = """<div id="controls"><button id="play">Play</button>
 <select id="speed" aria-label="Speed"><option value="0.25">0.25 x</option><option value="1" selected>1 x</option>
@@ -60,6 +61,7 @@ def _sections(story: Story) -> Iterator[tuple[str, list[Part]]]:
     if story.approach:
         separation = chart({"closest pair": story.separations}, "closest pair (m)")
         separation.add_hline(story.required_m, line={"color": RED, "dash": "dash"}, annotation_text="required")
+        separation.update_yaxes(range=[0, _SHOWN_SEPARATIONS * max(story.required_m, story.approach.distance_m)])
         yield "Separation", [separation]
         yield "Closest approach", [Grid(_approach_table(story.approach))]
     if story.health and story.health.links:
