@@ -85,7 +85,10 @@ def scaling() -> None:
 
     alone, crowded = medians_us(record_load(0, SECONDS), record_load(29, SECONDS))
     print(f"no peers {alone:.0f} us, 29 {crowded:.0f} us: {crowded / alone - 1:+.0%}")
-    hundred, thousand = medians_us(*(record_load(count - 1, 4, perception=False) for count in (100, 1000)))
+    fleets = [record_load(count - 1, 4, perception=False) for count in (100, 1000)]
+    heard = (np.mean([len(inputs.packets) for inputs in load.cycles]) for load in fleets)
+    print("packets a cycle: {:.1f} among 100 drones, {:.1f} among 1,000".format(*heard))
+    hundred, thousand = medians_us(*fleets)
     print(f"on odometry, 100 drones {hundred:.0f} us, 1,000 drones {thousand:.0f} us: {thousand / hundred - 1:+.0%}")
 
 

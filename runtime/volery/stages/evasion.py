@@ -20,6 +20,7 @@ _CONFLICT_BERTH = 1.3
 _MOST_DOUBT_CLEARANCES = 0.6
 _TRUSTED_SPEED_SIGMA, _UNKNOWN_SPEED_SHARE = 1.0, 0.5
 _HABIT_SIGMAS = 7.5
+_UPRIGHT_SHARE, _LEVELLING_SHARE = 0.5, 0.3
 _URGENT_SHARE = 0.25  # of the thrust: a dodge that needs less is left to the game
 
 
@@ -110,6 +111,8 @@ def _dodge(limits: Limits, body: Body, track: Track, planned: Vec) -> tuple[Vec,
     miss, heading = offset + closing * when_s, unit(closing)
     habit = vec(track.dodge) * (_HABIT_SIGMAS * sigma_ahead_m(track, age_s + when_s))
     side = miss + planned * (0.5 * when_s**2) + habit
+    # Airspace is thin, and a drone that climbs or sinks has little left in which to stop. So it leans the other way.
+    side = Vec(side.x, side.y, _UPRIGHT_SHARE * side.z - _LEVELLING_SHARE * body.velocity[2] * when_s)
     side -= heading * (side @ heading)
     away = unit(side) if norm(side) > 1e-3 * needed_m else square_to(heading)
     thrust = 2.0 * (needed_m - miss @ away) / when_s**2
