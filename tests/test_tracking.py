@@ -4,7 +4,7 @@ from hmmlearn.hmm import CategoricalHMM
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import Rig, head_on, hover, mission
+from helpers import Rig, head_on, hover, mission, scenario
 from volery import Detection, Pilot, load_bundle
 from volery.failsafe import Action, Cause
 from volery.numeric.records import one
@@ -132,6 +132,13 @@ def test_each_kind_of_intruder_is_evaded(manoeuvre):
     blind = flown.model_copy(update={"sensors": type(flown.sensors)()})
     assert simulate(flown).passed
     assert manoeuvre == "pursue" or [breach.kind for breach in simulate(blind).world.scorer.breaches] == ["intruder"]
+
+
+def test_a_sinking_drone_does_not_dodge_towards_the_floor():
+    flown = scenario("intruders", shuffle_goals=False, time_limit=10)
+    lone = flown.drones[0].model_copy(update={"start": (-15, 50, 20), "goal": (175, 50, 20)})
+    worlds = [simulate(flown.model_copy(update={"drones": (lone,)}), seed).world for seed in range(10)]
+    assert np.median([world.scorer.least_intruder_m for world in worlds]) > flown.safety.clearance
 
 
 def test_a_hovering_drone_dodges_without_closing_on_its_neighbours():

@@ -136,19 +136,18 @@ def threat_m(limits: Limits, offset: Vec, closing: Vec) -> float:
 @kernel
 def _choose_near(limits: Limits, body: Body, peers: Table[Peer], tracked: Array, intent: Vec, rivals: Rivals) -> None:
     """The peers that will come nearest, if everyone keeps to its mean intended velocity."""
-    rivals.near_count = 0
+    rivals.near_count, mildest = min(len(tracked), NEAR_RIVALS), 0
     for place in range(len(tracked)):
         peer = peers[tracked[place]]
         near_m = threat_m(limits, vec(peer.here) - vec(body.position), vec(peer.intent) - intent)
-        slot = rivals.near_count
-        if slot == NEAR_RIVALS:
-            slot = 0
-            for other in range(1, NEAR_RIVALS):
-                slot = other if rivals.threats_m[other] > rivals.threats_m[slot] else slot
-            if near_m >= rivals.threats_m[slot]:
-                continue
+        if place >= NEAR_RIVALS and near_m >= rivals.threats_m[mildest]:
+            continue
+        slot = place if place < NEAR_RIVALS else mildest
         rivals.places[slot], rivals.threats_m[slot] = place, near_m
-        rivals.near_count = max(rivals.near_count, slot + 1)
+        if place >= NEAR_RIVALS - 1:
+            mildest = 0
+            for other in range(1, NEAR_RIVALS):
+                mildest = other if rivals.threats_m[other] > rivals.threats_m[mildest] else mildest
 
 
 @kernel
