@@ -8,15 +8,19 @@ export ORT_DISABLE_TELEMETRY := 1
 
 BENCHES := $(addprefix bench-,speed grids estimation flights safety pgl-qmix ag-drl ablation hil commands)
 
-.PHONY: demo test lint install install-site install-train bundle lock image-test fleet-test bench $(BENCHES) clean
+.PHONY: demo test warm-up lint install install-site install-train bundle lock image-test fleet-test bench $(BENCHES) clean
 
 demo: install
 	$(BIN)/volery demo
 
-test: lint
-	$(BIN)/python tests/warm_up.py
+test: install
+	$(MAKE) -j 2 lint warm-up
 	$(BIN)/pytest -q -n 2 -m "not realtime"
 	$(BIN)/pytest -q -n 3 -m realtime
+
+# It only fills a cache, while pip may still be at work beside it. So its failure is left for the tests to find.
+warm-up: install
+	-$(BIN)/python tests/warm_up.py
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

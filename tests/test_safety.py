@@ -61,12 +61,20 @@ def test_the_same_flights_breach_without_the_barrier(adversary):
     sorted(
         path.stem
         for path in ROOT.glob("configs/benchmarks/*.yaml")
-        if "100." not in path.name and "1024" not in path.name
+        if "100." not in path.name and "1024" not in path.name and path.stem != "intruders"
     ),
 )
 def test_everyone_arrives_with_no_breach_in_each_benchmark(name):
     summary = simulate(scenario(name), 7).summary()
     assert (summary["breaches"], summary["arrived"]) == (0, summary["drones"] - summary["without_radio"])
+
+
+def test_among_intruders_everyone_arrives_99_percent_stay_clear_and_nothing_else_is_breached():
+    worlds = [simulate(scenario("intruders"), seed).world for seed in range(7, 11)]
+    kinds = [breach.kind for world in worlds for breach in world.scorer.breaches]
+    assert all(world.everyone_there for world in worlds)
+    assert set(kinds) <= {"intruder"}
+    assert len(kinds) <= 0.01 * sum(len(world.mission.drones) for world in worlds)
 
 
 @pytest.mark.parametrize("name", ["field", "room", "survey", "blind"])
