@@ -125,11 +125,8 @@ def test_an_offboard_loss_that_would_select_a_manual_mode_is_decoded_and_refused
 def test_only_this_drones_autopilot_counts():
     """pymavlink 769"""
     others = b""
-    for system, component, kind, autopilot in (
-        (51, 68, 0, 8),
-        (1, 154, 26, 8),
-        (2, 1, 2, 12),
-    ):  # a radio, a gimbal, a drone
+    radio, gimbal, drone = (51, 68, 0, 8), (1, 154, 26, 8), (2, 1, 2, 12)
+    for system, component, kind, autopilot in (radio, gimbal, drone):
         codec = Codec(system, component)
         codec.send.heartbeat_send(kind, autopilot, 129, px4.OFFBOARD, 4)
         codec.send.global_position_int_send(1, 100, 100, 0, 0, 0, 0, 0, 0)

@@ -27,7 +27,6 @@ from volery.record.replay import again, otherwise
 from volery.stages.utility import tight_utility
 
 ALONE = mission(((0, 0, 30), (50, 0, 30)), sensors={"range": {"range": 30}})
-RELEASED = ROOT / "tests/released/drone-1-0001.mcap"
 
 
 def record(flown, seconds, folder, drone_id=1):
@@ -275,8 +274,10 @@ def test_what_is_no_log_is_refused_by_name(cli, command, contents):
     assert (status, err.startswith("odd.mcap: ")) == (2, True)
 
 
-def test_a_log_of_format_1_opens(cli):
-    status, result, _ = cli("report", RELEASED, "--json")
+@pytest.mark.parametrize("name", ["drone-1-0001.mcap", "drone-1-0002.mcap"], ids=["without arrived", "with it"])
+def test_a_log_of_format_1_opens(cli, name):
+    path = ROOT / "tests/released" / name
+    status, result, _ = cli("report", path, "--json")
     assert (status, result["verdict"], result["recovered"]) == (1, "incomplete", [])
-    with Log(RELEASED) as log:
+    with Log(path) as log:
         assert [cycle.command is not None for cycle in again(log)] == [True] * 20

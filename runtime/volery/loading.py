@@ -7,8 +7,9 @@ from pathlib import Path
 from volery.checks import Problem, find_problems
 from volery.documents import Document
 from volery.mission import Mission
+from volery.mission.site import DEGREE_KEYS
 
-_FROM_ELSEWHERE = {"file", "plan", "latitude", "longitude", "lat", "lon"}
+_FROM_ELSEWHERE = {"file", "plan", *DEGREE_KEYS}
 
 
 def _is_plain(document: Document) -> bool:

@@ -48,9 +48,8 @@ def encounter(rng: np.random.Generator, label: int, model: IntentModel) -> Encou
     if rng.random() < 1 / 3:
         labels[STEPS // 2 :] = rng.choice([CRUISE, TURN, HOVER, PURSUE] if label != CROSS else [TURN, HOVER, PURSUE])
     noise = rng.standard_normal((STEPS, 2, 3)) * _ERRORS_M[:, None]
-    noise[rng.random((STEPS, 2)) > _CHANCE * np.array([1, rng.random() < 0.7])] = (
-        np.nan
-    )  # the camera may be out of range
+    # The camera may be out of range throughout.
+    noise[rng.random((STEPS, 2)) > _CHANCE * np.array([1, rng.random() < 0.7])] = np.nan
     out = Encounter(np.zeros((STEPS, FEATURES)), np.zeros((STEPS, len(MANOEUVRES))), np.zeros(STEPS, np.int64))
     count = _play(many(Track, 1), model, state, own, speed, turn_rate, labels, noise, out)
     return Encounter(*(rows[:count] for rows in out))

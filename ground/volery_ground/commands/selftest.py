@@ -6,7 +6,8 @@ import time
 from importlib.resources import files
 from pathlib import Path
 
-from volery.autopilot.codec import Codec, mavlink
+from volery.autopilot.codec import Codec
+from volery.autopilot.heartbeat import COMPANION, beat, is_from_autopilot, says_armed
 from volery.autopilot.wire import Connection, Wire
 from volery.errors import CheckError, InputError
 from volery.link.keys import GROUND, key_name
@@ -31,22 +32,18 @@ _MOST_PERIOD_SHARE, _READY_S = 0.5, 4.0
 
 
 def _refuse_if_armed(member: Member, bench: bool) -> None:
-    codec, end_s = Codec(member.system_id, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER), time.monotonic() + _LISTEN_S
+    codec, end_s = Codec(member.system_id, COMPANION), time.monotonic() + _LISTEN_S
     heard = False
     with contextlib.closing(Wire(Connection.parse(member.connection))) as wire:
         while time.monotonic() < end_s:
-            codec.send.heartbeat_send(mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 0)
+            beat(codec)
             wire.write(codec.take())
             time.sleep(0.25)
             for message in codec.decode(wire.read(time.monotonic())):
-                ours = (message.get_srcSystem(), message.get_srcComponent()) == (member.system_id, 1)
-                if (
-                    ours
-                    and message.get_type() == "HEARTBEAT"
-                    and message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED
-                ):
-                    raise CheckError("The autopilot is armed. Land it and disarm.")
-                heard |= ours and message.get_type() == "HEARTBEAT"
+                if message.get_type() == "HEARTBEAT" and is_from_autopilot(message, member.system_id):
+                    if says_armed(message):
+                        raise CheckError("The autopilot is armed. Land it and disarm.")
+                    heard = True
     if not (heard or bench):
         raise CheckError(
             "The autopilot is not heard, so it may be armed. Check `connection`, or if it is off give --bench."

@@ -52,8 +52,9 @@ def collect_from(remote: Remote, folder: Path, progress: Progress) -> Outcome:
         wanted = [
             (folder / name, int(size), digest) for name, size, digest in listed if _digest(folder / name) != digest
         ]
+        total = sum(size for _, size, _ in wanted)
         for path, size, digest in reversed(wanted):
-            progress(remote.member.id, path.name, done, sum(size for _, size, _ in wanted))
+            progress(remote.member.id, path.name, done, total)
             folder.mkdir(parents=True, exist_ok=True)
             _fetch(remote, path, size, digest)
             fetched.append(path.name)

@@ -31,10 +31,8 @@ class Station:
 
     def _open(self, drone_id: int) -> None:
         socket = secure_socket(self._context, zmq.DEALER, self._keys, MAX_MESSAGE_BYTES)
-        socket.curve_serverkey, socket.immediate = (
-            self._theirs[drone_id],
-            True,
-        )  # nothing queues for a drone that is away
+        socket.curve_serverkey = self._theirs[drone_id]
+        socket.immediate = True  # nothing queues for a drone that is away
         socket.connect(self._roster.members[drone_id].endpoint(ground=True))
         self._poller.register(socket, zmq.POLLIN)
         self._sockets[socket], self._opened_s[drone_id] = drone_id, time.monotonic()

@@ -80,9 +80,8 @@ class Trial:
             connection = str(setup.sitls.get(member.id))
             if member.id not in setup.sitls:
                 ports[member.id], connection = local_wire(member, port, member.id in setup.serial, stack)
-            address = (
-                member.address if setup.boards else f"{LOOPBACK}:{port}"
-            )  # a board must find them where it was told
+            # A board must find the others where it was told that they are.
+            address = member.address if setup.boards else f"{LOOPBACK}:{port}"
             members[member.id] = member.model_copy(update={"connection": connection, "address": address})
         return ports, members
 

@@ -35,7 +35,7 @@ class Leg:
             rows.append((time_s, *(link[name] for name in LINK_COLUMNS[1:]), *state))
             timings.append((*stages.values(), decision["cycle_us"], decision.get("loop_us"), decision.get("late_us")))
             self._timed = self._timed or [*stages, "cycle", "loop, with its I/O", "late in waking"]
-            self.arrived |= decision["arrived"]
+            self.arrived |= decision.get("arrived", False)
             was_steering, steering = steering, _RELEASED not in decision["causes"]
             if steering or was_steering:  # or what is usual on the ground would hide its first time in the air
                 fresh = [cause for cause in decision["causes"] if cause not in seen]

@@ -72,11 +72,11 @@ def convert_plan(plan: Plan, origin: Origin | None, ceiling: float | None, folde
 
 
 def convert_mission(mission: Mission, source: Path, folder: Path) -> Facts:
-    atlas, paths = atlas_of(mission), {}
-    for drone, route in zip(mission.drones, itineraries(mission), strict=True):
+    atlas, routes, paths = atlas_of(mission), itineraries(mission), {}
+    for drone, route in zip(mission.drones, routes, strict=True):
         paths[f"drone {drone.id}"] = np.vstack([atlas.find_path(*leg) for leg in pairwise(route)])  # type: ignore[misc]
     longest_m = max(float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum()) for path in paths.values())
-    counts = {"drones": len(paths), "waypoints": sum(len(route) - 2 for route in itineraries(mission))}
+    counts = {"drones": len(paths), "waypoints": sum(len(route) - 2 for route in routes)}
     counts |= {"fences": len(mission.site.fences), "rally_points": len(mission.site.rally)}
     rows: list[tuple[str, object]] = [(name.replace("_", " ").capitalize(), count) for name, count in counts.items()]
     rows.append(("Longest path", f"{longest_m:,.0f} m"))

@@ -8,6 +8,7 @@ from itertools import cycle
 from volery.autopilot.codec import Codec, Message, mavlink
 from volery.autopilot.commands import Errand
 from volery.autopilot.firmware import FIRMWARES, Firmware
+from volery.autopilot.heartbeat import AUTOPILOT, COMPANION, beat, is_from_autopilot, says_armed
 from volery.autopilot.parameters import requirements, value_of
 from volery.autopilot.telemetry import Telemetry
 from volery.autopilot.units import boot_time_s
@@ -18,7 +19,6 @@ from volery.samples import Vector
 
 SILENT_AFTER_S = 2.5
 RATE_WINDOW_S = 2.0
-_AUTOPILOT, _COMPANION = mavlink.MAV_COMP_ID_AUTOPILOT1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
 _VELOCITY_ACCELERATION_YAW, _WITHOUT_YAW = 2055, 3079  # masks of what to ignore
 _CHORES_S, _LEAST_RATE_SHARE = 0.25, 0.7
 _PARAMETERS_A_CHORE = 4
@@ -45,7 +45,7 @@ class Vehicle:
         self, firmware: Firmware, system: int, limits: Limits, telemetry: Telemetry, streams: dict[str, float]
     ) -> None:
         self.firmware, self.telemetry, self._system, self._streams = firmware, telemetry, system, streams
-        self._codec, self._requirements = Codec(system, _COMPANION), list(requirements(firmware, limits))
+        self._codec, self._requirements = Codec(system, COMPANION), list(requirements(firmware, limits))
         self._unread = cycle([name for each in self._requirements for name in each.names])
         self.mode: int | None = None
         self.armed = False
@@ -61,10 +61,10 @@ class Vehicle:
         self._asked_ns: deque[int] = deque(maxlen=16)
 
     def receive(self, data: bytes, now_s: float) -> None:
-        """Only this drone's own autopilot counts: a radio, a gimbal or another drone may share the wire."""
+        """Only this drone's own autopilot counts."""
         for message in self._codec.decode(data):
             kind = message.get_type()
-            if (message.get_srcSystem(), message.get_srcComponent()) != (self._system, _AUTOPILOT):
+            if not is_from_autopilot(message, self._system):
                 if kind == "HEARTBEAT" and message.autopilot != mavlink.MAV_AUTOPILOT_INVALID:
                     self._others.add(message.get_srcSystem())
                 continue
@@ -80,8 +80,8 @@ class Vehicle:
             self.heard_s = now_s
             self._number = message.autopilot
             self._kind = message.type
-            self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
-        elif kind == "COMMAND_ACK" and self.errand and message.target_component in (0, _COMPANION):
+            self.armed = says_armed(message)
+        elif kind == "COMMAND_ACK" and self.errand and message.target_component in (0, COMPANION):
             self.errand.acknowledge(message, now_s)
         elif kind == "PARAM_VALUE" and any(message.param_id in each.names for each in self._requirements):
             self.parameters[message.param_id] = value_of(self.firmware, message)
@@ -110,21 +110,17 @@ class Vehicle:
 
     def _do_chores(self, now_s: float) -> None:
         send, self._chores = self._codec.send, self._chores + 1
-        if self._chores % 4 == 1:
-            send.heartbeat_send(
-                mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, mavlink.MAV_STATE_ACTIVE
-            )
+        if each_second := self._chores % 4 == 1:
+            beat(self._codec)
         if not self.is_heard(now_s):
             return
-        for kind in (
-            self._slow_streams(now_s) if self._chores % 4 == 1 else ()
-        ):  # a ground station may have changed them
+        for kind in self._slow_streams(now_s) if each_second else ():  # a ground station may have changed them
             number, interval_us = getattr(mavlink, f"MAVLINK_MSG_ID_{kind}"), 1e6 / self._streams[kind]
             send.command_long_send(
-                self._system, _AUTOPILOT, mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, 0, number, interval_us, *[0] * 5
+                self._system, AUTOPILOT, mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, 0, number, interval_us, *[0] * 5
             )
         for _ in range(0 if self.armed else _PARAMETERS_A_CHORE):  # round and round, since they can be changed
-            send.param_request_read_send(self._system, _AUTOPILOT, next(self._unread).encode(), -1)
+            send.param_request_read_send(self._system, AUTOPILOT, next(self._unread).encode(), -1)
 
     def outgoing(self, now_s: float) -> bytes:
         """Send these at once: they hold a time stamp."""
@@ -142,7 +138,7 @@ class Vehicle:
         mask = _WITHOUT_YAW if yaw is None else _VELOCITY_ACCELERATION_YAW
         boot_ms = int(1e3 * (now_s + self.boot.offset_s))
         bearing = math.remainder(math.pi / 2 - (yaw or 0.0), math.tau)
-        target = boot_ms % 2**32, self._system, _AUTOPILOT, mavlink.MAV_FRAME_LOCAL_NED, mask
+        target = boot_ms % 2**32, self._system, AUTOPILOT, mavlink.MAV_FRAME_LOCAL_NED, mask
         self._codec.send.set_position_target_local_ned_send(
             *target, 0, 0, 0, *swapped(velocity), *swapped(acceleration), bearing, 0
         )

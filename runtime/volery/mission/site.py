@@ -9,6 +9,7 @@ from volery.documents import Section
 from volery.mission.values import AnyCase, Coordinate, FlatPoint, Length, Point, numbers
 
 MAX_SITE_SIDE_M = 50_000
+DEGREE_KEYS = {"latitude", "longitude", "lat", "lon"}  # any of them marks a point as given on the Earth
 
 
 class Extent(Section):

@@ -4,6 +4,8 @@ Pushing alone cannot do it, since each would push the other off its goal for eve
 Okumura's "Improving LaCAM for scalable eventually optimal multi-agent pathfinding".
 """
 
+import math
+
 from volery.numeric.jit import kernel
 from volery.numeric.records import Array, Table
 from volery.route.claims import NOBODY, Claim, occupant_of
@@ -75,13 +77,16 @@ def drone_to_tow(
     blocker = occupant_of(claims, heard, ahead)
     if blocker != NOBODY and _pushing_fails(grid, own_to_go, to_go[blocker], here, ahead):
         return blocker
-    first, towed = me, NOBODY  # a neighbour that has to go in deeper goes in first, unless it holds up a higher one
+    # A neighbour that has to go in deeper goes in first, unless that holds up one who outranks them both.
+    towed, held_up = NOBODY, -math.inf
     for move in range(1, MOVE_COUNT):
         follower = occupant_of(claims, heard, here + grid.strides[move])
         if move == best or follower == NOBODY or to_go[follower, here] >= to_go[follower, claims[follower].cell]:
             continue
         if _pushing_fails(grid, to_go[follower], own_to_go, here, ahead):
             towed = follower
-        elif claims[follower].priority > claims[first].priority:
-            first = follower
-    return NOBODY if towed != NOBODY and first != me and claims[first].priority > claims[towed].priority else towed
+        else:
+            held_up = max(held_up, claims[follower].priority)
+    if towed == NOBODY or held_up > max(claims[me].priority, claims[towed].priority):
+        return NOBODY
+    return towed

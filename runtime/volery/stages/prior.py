@@ -42,9 +42,8 @@ def _survey(memory: Memory, site: SiteField, watchful: bool, hurried: bool, path
         events |= OFF_PATH
     position, move_m, target = vec(body.position), limits.separation_m, vec(path[course.target].point)
     if hurried and course.target <= course.nearest + 1 < len(path) - 1 and norm(target - position) > 2.0 * move_m:
-        events |= (
-            OFF_PATH  # it has swerved to the other side of something, and a formation will not wait for its return
-        )
+        # It has swerved to the other side of something, and a formation will not wait for its return.
+        events |= OFF_PATH
     view.obstacle_distance = _obstacle_moves(limits, site, position)
     for move in range(MOVE_COUNT):
         end = position + vec(MOVES[move]) * move_m

@@ -16,7 +16,7 @@ from volery.numeric.records import Array
 SUFFIXES = ".pcd", ".ply", ".las", ".laz"
 MAX_HELD_BYTES, MAX_HELD_POINTS = 2 << 30, 50_000_000  # PCD and PLY are read whole
 MAX_STREAMED_POINTS, _CHUNK_POINTS = 2_000_000_000, 1_000_000
-_VERTICAL_UNITS_KEY, _UNITS_M = 4099, {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}  # GeoTIFF's
+_VERTICAL_UNITS_KEY, _UNITS = 4099, {9001: "m", 9002: "ft", 9003: "us-ft"}  # GeoTIFF's
 _HEADER_BYTES = 65536
 _AS_TEXT = re.compile(rb"^DATA\s+ascii\s", re.MULTILINE)
 _COUNTS = re.compile(rb"^(?:POINTS|WIDTH|element \w+)\s+(\d{1,30})", re.MULTILINE)
@@ -27,7 +27,7 @@ class Cloud(NamedTuple):
     points: int  # as the file states it
     chunks: Callable[[], Iterator[Array]]  # of the points that are somewhere, in the file's own coordinates
     crs: Any = None
-    vertical_unit_m: float | None = None
+    vertical_unit: str | None = None
     faces: Array | None = None  # a mesh's triangles, as rows of three corners
     is_survey: bool = False  # of the kind that is usually taken from the air
 
@@ -102,7 +102,7 @@ def _read_las(path: Path) -> Cloud:
     if header.point_count > MAX_STREAMED_POINTS:
         raise InputError(f"{path}: it is over the limit of {MAX_STREAMED_POINTS:,} points. Cut it to the site.")
     keys = [key for record in header.vlrs.get("GeoKeyDirectoryVlr") for key in record.geo_keys]
-    unit_m = next((_UNITS_M.get(key.value_offset) for key in keys if key.id == _VERTICAL_UNITS_KEY), None)
+    unit = next((_UNITS.get(key.value_offset) for key in keys if key.id == _VERTICAL_UNITS_KEY), None)
 
     def chunks() -> Iterator[Array]:
         found = 0
@@ -112,7 +112,7 @@ def _read_las(path: Path) -> Cloud:
                 yield np.column_stack([points.x, points.y, points.z])
         _check_count(path, header.point_count, found)
 
-    return Cloud(path, header.point_count, chunks, header.parse_crs(), unit_m, is_survey=True)
+    return Cloud(path, header.point_count, chunks, header.parse_crs(), unit, is_survey=True)
 
 
 def read_cloud(path: Path) -> Cloud:

@@ -14,7 +14,7 @@ from volery.documents import Document, Place, Section
 from volery.errors import InputError
 from volery.map.compact import SUFFIX, CompactMap
 from volery.mission.schema import Safety
-from volery.mission.site import Extent, Origin
+from volery.mission.site import DEGREE_KEYS, Extent, Origin
 from volery.mission.values import Coordinate
 from volery.survey import plan_items
 from volery.survey.clouds import read_cloud
@@ -175,7 +175,7 @@ class Expansion:
             return [self._in_site([*place, index], each) for index, each in enumerate(value)]
         if not isinstance(value, dict) or place == ["site", "origin"]:
             return value
-        if not {"latitude", "longitude", "lat", "lon"} & set(value):
+        if not DEGREE_KEYS & set(value):
             return {key: self._in_site([*place, key], each) for key, each in value.items()}
         point = self._document.read(OnEarth, place, value)
         origin, is_flat = self._origin_for(place, point), bool({"polygon", "rally"} & set(place))

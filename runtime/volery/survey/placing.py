@@ -79,7 +79,9 @@ def height_unit_m(cloud: Cloud, crs: Any, units: Units | None = None) -> float:
         return _METRES[units or "m"]
     if len(crs.axis_info) == 3:
         return crs.axis_info[2].unit_conversion_factor
-    return cloud.vertical_unit_m or (crs.axis_info[0].unit_conversion_factor if crs.is_projected else 1.0)
+    if cloud.vertical_unit:
+        return _METRES[cloud.vertical_unit]
+    return crs.axis_info[0].unit_conversion_factor if crs.is_projected else 1.0
 
 
 def to_degrees(crs: Any) -> Callable[[Any, Any], tuple[Any, Any]]:

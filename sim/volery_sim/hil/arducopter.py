@@ -121,9 +121,8 @@ class ArduCopter(StandIn):
             return np.array([[0, 0, speed], still])
         if self.mode == GUIDED:
             fresh = self.time_s - self.setpoint_s <= limits["GUID_TIMEOUT"]
-            self._input = (
-                np.array([self._input[0] + self._input[1] * step_s, self._input[1]]) * fresh
-            )  # it extrapolates
+            velocity, acceleration = self._input
+            self._input = np.array([velocity + acceleration * step_s, acceleration]) * fresh  # it extrapolates
             return self._input
         homeward = self.instruments.home - shaper.position
         returning = limited(0.4 * homeward, 5, 0, _LAND_SPEED * (np.hypot(*homeward[:2]) < 1))
