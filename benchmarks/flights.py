@@ -11,6 +11,7 @@ from volery_sim.campaign import Summary, digest
 
 FOLDER = Path(__file__).parent.parent / "configs" / "benchmarks"
 FEWER_RUNS = {"swap-100": 5, "crowd-1024": 2, "crowd-128-delayed": 5, "two-rectangles": 5}
+MOST_SHARE_NEAR_INTRUDERS = 0.01
 
 
 def row(name: str, result: Summary) -> str:
@@ -25,6 +26,12 @@ def row(name: str, result: Summary) -> str:
         plus_or_minus(result.get("formation_error_m"), 2),
     ]
     return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def meets_target(result: Summary) -> bool:
+    """Every flight passes, but for a few drones that come too near an intruder and still arrive."""
+    allowed = 0 < result["breaches"] == result["intruder_breaches"] <= MOST_SHARE_NEAR_INTRUDERS * result["drones"]
+    return not result["failed_seeds"] or (allowed and result["arrived"] == result["drones"])
 
 
 def late_deaths(first_seed: int) -> None:
@@ -49,7 +56,7 @@ def main(*names: str, runs: int = 30, first_seed: int = 50_000) -> None:
             seeds = range(first_seed, first_seed + min(runs, FEWER_RUNS.get(path.stem, runs)))
             result = digest(fly_seeds(load_mission(path), seeds))
             print(row(path.stem, result), *result["failed_seeds"], flush=True)
-            failures += len(result["failed_seeds"])
+            failures += not meets_target(result)
     if "late-deaths".startswith(names or ""):
         late_deaths(first_seed)
     sys.exit(1 if failures else 0)

@@ -1,6 +1,7 @@
 """The hardware-in-the-loop rows of docs/results.md. The lossy ones need `ip`, `nft` and network namespaces."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -124,6 +125,8 @@ def report(name: str, result: Result) -> bool:
 
 def main(*names: str, inside: bool = False) -> None:
     """Give rows' names to fly only those."""
+    if LOSSY.keys() & (names or LOSSY) and not all(map(shutil.which, ("ip", "nft"))):
+        sys.exit("The lossy rows need `ip` and `nft`. Install iproute2 and nftables, or name the other rows.")
     with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as stack:
         if inside:
             sys.exit(not report(names[0], fly_lossy(names[0], stack)))

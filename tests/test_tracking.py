@@ -131,7 +131,9 @@ def test_each_kind_of_intruder_is_evaded(manoeuvre):
     flown = mission(ACROSS, sensors=EYES, sim={"intruders": [{"manoeuvre": manoeuvre, "speed": 4, "distance": 55}]})
     blind = flown.model_copy(update={"sensors": type(flown.sensors)()})
     assert simulate(flown).passed
-    assert manoeuvre == "pursue" or [breach.kind for breach in simulate(blind).world.scorer.breaches] == ["intruder"]
+    if manoeuvre != "pursue":
+        summary = simulate(blind).summary()
+        assert (summary["breaches"], summary["intruder_breaches"]) == (1, 1)
 
 
 def test_a_sinking_drone_does_not_dodge_towards_the_floor():

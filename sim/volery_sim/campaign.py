@@ -10,6 +10,7 @@ Summary = dict[str, Any]
 
 _Z = 1.959964
 _RESAMPLES = 4000
+_TOTALS = "drones", "arrived", "without_radio", "breaches", "intruder_breaches", "failed_drones"
 MEANS = {
     "mean_travel_s": "Mean travel (s)",
     "slowdown": "Slowdown",
@@ -59,7 +60,7 @@ def digest(flights: list[Summary]) -> Summary:
         "runs": len(flights),
         "passed": passed,
         "success": _estimate(passed / len(flights), wilson_interval(passed, len(flights))),
-        **{key: sum(known(key)) for key in ("drones", "arrived", "without_radio", "breaches", "failed_drones")},
+        **{key: sum(known(key)) for key in _TOTALS},
         **{key: min(known(key), default=None) for key in ("min_separation_m", "min_clearance_m")},
         **{key: bootstrapped_mean(known(key)) for key in MEANS if known(key)},
         "failed_seeds": [flight["seed"] for flight in flights if not flight["passed"]],

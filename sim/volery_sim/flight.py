@@ -112,6 +112,7 @@ class Flight:
             "arrived": int(arrived.sum()),
             "without_radio": int(world.excused.sum()),
             "breaches": len(world.scorer.breaches),
+            "intruder_breaches": sum(breach.kind == "intruder" for breach in world.scorer.breaches),
             "failed_drones": self._failed_drones(),
             "min_separation_m": figure(min(world.scorer.separations_m)),
             "min_clearance_m": figure(world.scorer.least_clearance_m),
