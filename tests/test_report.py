@@ -83,7 +83,9 @@ def test_logs_that_show_a_breach_fail(cli):
     assert (status, "separation by 1 and 2 at 3.5" in out) == (1, True)
 
 
-@pytest.mark.parametrize(("contents", "message"), [(b"{}", "damaged"), (gzip.compress(b'{"version": 2}'), "newer")])
+@pytest.mark.parametrize(
+    ("contents", "message"), [(b"{}", "damaged"), (gzip.compress(b'{"version": 2}', mtime=0), "newer")]
+)
 def test_a_saved_flight_that_cannot_be_read_is_named(cli, contents, message):
     Path(FILE_NAME).write_bytes(contents)
     status, _, err = cli("report", ".")
